@@ -1,0 +1,104 @@
+#pragma once
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <system_error>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+#include "outbox/core/error.hpp"
+
+namespace outbox::detail {
+
+/// Starts a thread whose writes to a dead socket fail instead of ending the host process.
+template <class F>
+std::thread start_thread(F body) {
+  return std::thread{[body = std::move(body)]() mutable {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    body();
+  }};
+}
+
+/// Calls `connect`, but returns nothing as soon as `stop` is requested. Nothing can interrupt a name
+/// lookup, so it runs on a thread that is then left to finish alone: it must own all that it uses.
+template <class F>
+std::optional<std::invoke_result_t<F&>> abandon_on_stop(F connect, const std::stop_token& stop) {
+  if (!stop.stop_possible()) return connect();
+  if (stop.stop_requested()) return std::nullopt;
+  struct Shared {
+    std::mutex mutex;
+    std::condition_variable_any finished;
+    std::optional<std::invoke_result_t<F&>> result;
+    std::exception_ptr error;
+  };
+  const auto shared = std::make_shared<Shared>();
+  std::thread thread = start_thread([shared, connect = std::move(connect)]() mutable {
+    try {
+      auto result = connect();
+      const std::lock_guard lock{shared->mutex};
+      shared->result = std::move(result);
+    } catch (...) {
+      const std::lock_guard lock{shared->mutex};
+      shared->error = std::current_exception();
+    }
+    shared->finished.notify_one();
+  });
+
+  std::unique_lock lock{shared->mutex};
+  const bool finished = shared->finished.wait(lock, stop, [&] { return shared->result || shared->error; });
+  lock.unlock();
+  if (!finished) {
+    thread.detach();
+    return std::nullopt;
+  }
+  thread.join();
+  if (shared->error) std::rethrow_exception(shared->error);
+  return std::move(shared->result);
+}
+
+/// Fails every read and write on a client library's socket once `stop` is requested.
+class SocketInterrupter {
+ public:
+  SocketInterrupter(int socket, const std::stop_token& stop) : socket_{socket}, on_stop_{stop, Shutdown{socket_.fd}} {
+    // A child that inherited the socket would keep our connection open after we are gone.
+    fcntl(socket, F_SETFD, FD_CLOEXEC);
+  }
+
+ private:
+  /// The library closes its descriptor on an error, and the host may reuse that number at once.
+  struct Duplicate {
+    explicit Duplicate(int socket) : fd{fcntl(socket, F_DUPFD_CLOEXEC, 0)} {
+      if (fd < 0) {
+        throw Error{ErrorKind::connection_failed, "cannot watch a socket: " + std::generic_category().message(errno)};
+      }
+    }
+    Duplicate(const Duplicate&) = delete;
+    Duplicate& operator=(const Duplicate&) = delete;
+    ~Duplicate() { close(fd); }
+    int fd;
+  };
+  struct Shutdown {
+    int fd;
+    void operator()() const noexcept { shutdown(fd, SHUT_RDWR); }
+  };
+
+  Duplicate socket_;
+  std::stop_callback<Shutdown> on_stop_;
+};
+
+}  // namespace outbox::detail

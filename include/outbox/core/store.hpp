@@ -1,0 +1,128 @@
+#pragma once
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "outbox/core/delivery.hpp"
+
+namespace outbox {
+namespace detail {
+
+using RowId = std::int64_t;
+
+/// Both ends are included.
+struct IdRange {
+  RowId first;
+  RowId last;
+  bool operator==(const IdRange&) const = default;
+};
+
+/// A row that was seen. While it is still there, no id up to its own has been given out again,
+/// as TRUNCATE or a restore would do. Every statement that relies on remembered ids checks one.
+struct Anchor {
+  RowId id = 0;
+  std::string message_id;
+};
+
+/// A pending row without its content.
+struct RowRef {
+  RowId id;
+  std::uint32_t bytes;
+};
+
+struct ScanRequest {
+  std::optional<Anchor> anchor;
+  std::vector<IdRange> ranges;  ///< Ascending, and at least one.
+  std::size_t limit = 0;
+};
+
+struct ScanResult {
+  bool anchor_intact = false;
+  std::optional<Anchor> newest;  ///< The table's last row, whatever its status.
+  std::vector<RowRef> pending;   ///< The lowest ids in the ranges, ascending.
+};
+
+struct FetchRequest {
+  Anchor anchor;
+  std::vector<RowId> ids;  ///< Ascending, and at least one.
+};
+
+struct Row {
+  Delivery delivery;
+  std::uint32_t bytes = 0;
+  std::chrono::microseconds due_in{0};
+  std::string defect;  ///< Why no publisher can be given this row, if so.
+};
+
+struct FetchResult {
+  bool anchor_intact = false;
+  std::vector<Row> rows;  ///< Those that are still pending, ascending.
+};
+
+struct Refusal {
+  RowId id = 0;
+  int attempts = 0;
+  std::string error;
+  std::optional<std::chrono::microseconds> retry_in;  ///< None turns the row DEAD.
+};
+
+/// Writing the same marks twice is harmless. Nothing is written if the anchor is gone.
+struct Marks {
+  Anchor anchor;
+  std::vector<RowId> published;
+  std::vector<Refusal> refused;
+};
+
+/// One connection, for one thread. Each call is atomic on one snapshot, holds nothing afterwards, and
+/// throws `Error`, after which the session is thrown away.
+class StoreSession {
+ public:
+  virtual ~StoreSession() = default;
+
+  virtual void verify() = 0;
+  virtual ScanResult scan(const ScanRequest& request) = 0;
+  virtual FetchResult fetch(const FetchRequest& request) = 0;
+  virtual void mark(const Marks& marks) = 0;
+  /// Succeeds, however late, as long as nobody else has taken the lease in between.
+  virtual bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) = 0;
+  /// Takes the lease unless another has it, and returns whoever holds it then.
+  virtual std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) = 0;
+  virtual void release_lease(const std::string& holder) = 0;
+};
+
+class StoreBackend {
+ public:
+  virtual ~StoreBackend() = default;
+
+  virtual void migrate(std::stop_token stop) = 0;
+  /// `stop` interrupts this call and every later one on the session.
+  virtual std::unique_ptr<StoreSession> connect(std::stop_token stop) = 0;
+};
+
+}  // namespace detail
+
+/// A cheap handle to one outbox table, safe to copy and to use from any thread.
+class Store {
+ public:
+  explicit Store(std::shared_ptr<detail::StoreBackend> backend) : backend_{std::move(backend)} {}
+
+  /// Creates the tables unless they are current. Any number of processes may call it at once.
+  void migrate(std::stop_token stop = {}) const { backend_->migrate(std::move(stop)); }
+
+  /// Throws unless the tables are current. Needs only the right to read them.
+  void verify(std::stop_token stop = {}) const { backend_->connect(std::move(stop))->verify(); }
+
+  /// For the relay; not part of the public interface.
+  [[nodiscard]] detail::StoreBackend& backend() const { return *backend_; }
+
+ private:
+  std::shared_ptr<detail::StoreBackend> backend_;
+};
+
+}  // namespace outbox

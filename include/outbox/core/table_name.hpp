@@ -1,0 +1,33 @@
+#pragma once
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "outbox/core/error.hpp"
+#include "outbox/core/text.hpp"
+
+namespace outbox {
+
+inline constexpr const char* default_table = "outbox_messages";
+
+namespace detail {
+/// A name that is safe in any dialect's quotes, and short enough for the suffixes that we add to it.
+class TableName {
+ public:
+  explicit TableName(std::string name) : name_{std::move(name)} {
+    constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    if (name_.empty() || name_.size() > 48 || name_.find_first_not_of(allowed) != std::string::npos) {
+      throw Error{ErrorKind::invalid_option, "the table name '" + printable(name_, 80) +
+                                                 "' is not allowed: use 1 to 48 ASCII letters, digits and underscores"};
+    }
+  }
+
+  [[nodiscard]] const std::string& messages() const { return name_; }
+  /// The one-row table with the schema version and the lease.
+  [[nodiscard]] std::string state() const { return name_ + "_state"; }
+
+ private:
+  std::string name_;
+};
+}  // namespace detail
+}  // namespace outbox

@@ -1,0 +1,129 @@
+#pragma once
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "outbox/core/error.hpp"
+#include "outbox/core/text.hpp"
+
+namespace outbox::detail {
+
+template <class Number>
+std::optional<Number> parse_number(std::string_view text, int base = 10) {
+  Number number{};
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, number, base);
+  return result.ec == std::errc{} && result.ptr == end ? std::optional{number} : std::nullopt;
+}
+
+/// `scheme://[user[:password]@]host[:port][/path][?name=value&...]`, percent-decoded.
+/// Its errors quote nothing of the URL: in a malformed one, any part may be the password.
+class Url {
+ public:
+  std::string scheme;  ///< In lower case.
+  std::string user;
+  std::optional<std::string> password;
+  std::string host;
+  std::optional<std::uint16_t> port;
+  std::string path;                          ///< Without the slashes around it.
+  std::map<std::string, std::string> query;  ///< Names are in lower case, with `-` for `_`.
+
+  /// `example` is a good URL of the expected kind, shown with every complaint.
+  Url(std::string_view text, std::string example) : example_{std::move(example)} {
+    constexpr std::string_view space = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+    text = text.substr(0, text.find_last_not_of(space) + 1);
+    require(!text.empty(), "is empty");
+    require(text.front() != '"' && text.front() != '\'', "starts with a quotation mark: remove the quotes");
+    require(text.find("://") != std::string_view::npos, "has no scheme");
+    scheme = lower_case(take_until(text, "://"));
+
+    if (const auto at = text.rfind('@'); at != std::string_view::npos) {
+      parse_credentials(text.substr(0, at));
+      text.remove_prefix(at + 1);
+    }
+    require(text.find('#') == std::string_view::npos, "has a '#': write it as %23");
+    std::string_view location = take_until(text, "?");
+    parse_address(take_until(location, "/"));
+    if (location.ends_with('/')) location.remove_suffix(1);
+    path = decode(location);
+    while (!text.empty()) parse_parameter(take_until(text, "&"));
+  }
+
+  void require(bool holds, const std::string& complaint) const {
+    require_option(holds, "the URL " + complaint + ". It should look like " + example_);
+  }
+
+  /// Removes a parameter from `query`, so that what is left in the end is unknown.
+  std::optional<std::string> take_parameter(const std::string& name) {
+    auto node = query.extract(name);
+    return node ? std::optional{std::move(node.mapped())} : std::nullopt;
+  }
+
+ private:
+  static std::string_view take_until(std::string_view& text, std::string_view separator) {
+    const std::string_view front = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(text.size(), front.size() + separator.size()));
+    return front;
+  }
+
+  [[nodiscard]] std::string decode(std::string_view text) const {
+    std::string out;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      if (text[i] != '%') {
+        out += text[i];
+        continue;
+      }
+      const auto byte = i + 2 < text.size() ? parse_number<std::uint8_t>(text.substr(i + 1, 2), 16) : std::nullopt;
+      require(byte.has_value(), "has a '%' without two hex digits: write a percent sign as %25");
+      out += static_cast<char>(byte.value_or(0));
+      i += 2;
+    }
+    require(out.find('\0') == std::string::npos, "has a NUL character");
+    return out;
+  }
+
+  void parse_credentials(std::string_view text) {
+    require(text.find_first_of("/?") == std::string_view::npos,
+            "has '/' or '?' before an '@': write them as %2F and %3F in a password, and '@' as %40 elsewhere");
+    const bool has_password = text.find(':') != std::string_view::npos;
+    user = decode(take_until(text, ":"));
+    if (has_password) password = decode(text);
+  }
+
+  void parse_address(std::string_view text) {
+    if (text.starts_with('[')) {
+      require(text.find(']') != std::string_view::npos, "has a '[' without a ']'");
+      host = decode(take_until(text, "]").substr(1));
+      require(take_until(text, ":").empty(), "has text between ']' and the port");
+    } else {
+      host = decode(take_until(text, ":"));
+    }
+    require(!host.empty(), "has no host");
+    require(host.find(' ') == std::string::npos && printable(host) == host,
+            "has a space or a control character in its host");
+    if (text.empty()) return;
+    port = parse_number<std::uint16_t>(text);
+    require(port.value_or(0) != 0, "has a port that is not a number from 1 to 65535");
+  }
+
+  void parse_parameter(std::string_view text) {
+    if (text.empty()) return;
+    std::string name = lower_case(decode(take_until(text, "=")));
+    std::replace(name.begin(), name.end(), '_', '-');
+    require(query.emplace(std::move(name), decode(text)).second, "gives a parameter twice");
+  }
+
+  std::string example_;
+};
+
+inline std::string host_and_port(const std::string& host, int port) {
+  return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + std::to_string(port);
+}
+
+}  // namespace outbox::detail

@@ -1,0 +1,95 @@
+#pragma once
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "outbox/core/error.hpp"
+#include "outbox/core/message.hpp"
+#include "outbox/core/table_name.hpp"
+#include "outbox/write/driver.hpp"
+#include "outbox/write/writer.hpp"
+
+namespace outbox {
+namespace detail {
+template <class T>
+concept Notifiable = requires(T& relay) { relay.notify(); };
+}  // namespace detail
+
+/// A scope guard for callers that have none. It begins a transaction, keeps the messages until `commit`,
+/// and rolls back if it is destroyed first.
+template <class Handle>
+class Transaction : public detail::WriteForms<Transaction<Handle>> {
+ public:
+  explicit Transaction(Handle connection, WriterOptions options = {})
+      : driver_{connection, detail::TableName{std::move(options.table)}} {
+    // On MySQL, BEGIN would silently commit what is open.
+    if (driver_.in_transaction()) {
+      throw Error{ErrorKind::already_in_transaction,
+                  "cannot begin a transaction: this connection already has one open. End that one first, or write "
+                  "into it with outbox::OutboxWriter"};
+    }
+    driver_.begin();
+  }
+
+  /// Also wakes `relay` after the commit. The relay must outlive the guard.
+  template <detail::Notifiable Relay>
+  Transaction(Handle connection, Relay& relay, WriterOptions options = {})
+      : Transaction{connection, std::move(options)} {
+    relay_ = &relay;
+    notify_ = [](void* erased) { static_cast<Relay*>(erased)->notify(); };
+  }
+
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction() { rollback(); }
+
+  /// Writes the messages and commits. If it throws, nothing was committed, unless the error's kind is
+  /// `commit_outcome_unknown`: then look up a message's id on a new connection to find out.
+  void commit() {
+    require_unfinished();
+    try {
+      if (!driver_.in_transaction()) {
+        throw Error{ErrorKind::not_in_transaction,
+                    "cannot commit: a deadlock, DDL or a statement of yours ended the transaction early, and its "
+                    "messages were not written. Check each statement's result, and start again after a deadlock"};
+      }
+      driver_.insert(messages_, ids_);
+      driver_.commit();
+    } catch (...) {
+      rollback();
+      throw;
+    }
+    finished_ = true;
+    if (notify_ != nullptr && !messages_.empty()) notify_(relay_);
+  }
+
+  /// Does nothing once the transaction has ended.
+  void rollback() noexcept {
+    if (!std::exchange(finished_, true)) driver_.rollback();
+  }
+
+ private:
+  friend detail::WriteForms<Transaction>;
+
+  void require_unfinished() const {
+    if (finished_) throw Error{ErrorKind::not_in_transaction, "this outbox::Transaction has ended; make a new one"};
+  }
+
+  std::vector<std::string> write_all(std::span<const Message> messages) {
+    require_unfinished();
+    auto ids = detail::admit_all(messages);
+    messages_.insert(messages_.end(), messages.begin(), messages.end());
+    ids_.insert(ids_.end(), ids.begin(), ids.end());
+    return ids;
+  }
+
+  detail::Driver<Handle> driver_;
+  std::vector<Message> messages_;
+  std::vector<std::string> ids_;
+  void* relay_ = nullptr;
+  void (*notify_)(void*) = nullptr;
+  bool finished_ = false;
+};
+
+}  // namespace outbox

@@ -1,0 +1,90 @@
+#pragma once
+#include <concepts>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "outbox/core/error.hpp"
+#include "outbox/core/message.hpp"
+#include "outbox/core/table_name.hpp"
+#include "outbox/write/driver.hpp"
+#include "outbox/write/validate.hpp"
+
+namespace outbox {
+
+struct WriterOptions {
+  std::string table = default_table;
+};
+
+namespace detail {
+template <class R>
+concept MessageRange = requires(R& range) {
+  { *std::ranges::begin(range) } -> std::convertible_to<Message>;
+};
+
+/// The three forms of `write`, over the `write_all` of each kind of writer.
+template <class Writer>
+class WriteForms {
+ public:
+  /// Returns the message's id. After any `Error`, roll back, or your rows commit without their message.
+  std::string write(const Message& message) { return std::move(write_span({&message, 1}).front()); }
+
+  /// Writes them in order. If one is invalid, none is written.
+  std::vector<std::string> write(std::initializer_list<Message> messages) { return write_span(messages); }
+
+  template <MessageRange R>
+  std::vector<std::string> write(R&& messages) {
+    if constexpr (std::convertible_to<R&, std::span<const Message>>) {
+      return write_span(messages);
+    } else {
+      std::vector<Message> copies;
+      for (auto&& message : messages) copies.push_back(std::forward<decltype(message)>(message));
+      return write_span(copies);
+    }
+  }
+
+ private:
+  friend Writer;
+  WriteForms() = default;
+
+  std::vector<std::string> write_span(std::span<const Message> messages) {
+    return static_cast<Writer*>(this)->write_all(messages);
+  }
+};
+
+inline std::vector<std::string> admit_all(std::span<const Message> messages) {
+  std::vector<std::string> ids;
+  ids.reserve(messages.size());
+  for (const Message& message : messages) ids.push_back(admit(message));
+  return ids;
+}
+}  // namespace detail
+
+/// Writes messages into the transaction that is open on a borrowed connection. It never begins, commits,
+/// retries or reconnects. It is cheap to make, and belongs to whichever thread is using the connection.
+template <class Handle>
+class OutboxWriter : public detail::WriteForms<OutboxWriter<Handle>> {
+ public:
+  explicit OutboxWriter(Handle connection, WriterOptions options = {})
+      : driver_{connection, detail::TableName{std::move(options.table)}} {}
+
+ private:
+  friend detail::WriteForms<OutboxWriter>;
+
+  std::vector<std::string> write_all(std::span<const Message> messages) {
+    auto ids = detail::admit_all(messages);
+    if (!driver_.in_transaction()) {
+      throw Error{ErrorKind::not_in_transaction,
+                  "cannot write a message: no transaction is open on this connection. Run BEGIN first, even with "
+                  "autocommit off, or use outbox::Transaction. If a deadlock ended the transaction, start it again"};
+    }
+    driver_.insert(messages, ids);
+    return ids;
+  }
+
+  detail::Driver<Handle> driver_;
+};
+
+}  // namespace outbox
