@@ -1,0 +1,37 @@
+#pragma once
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "outbox/core/error.hpp"
+
+namespace outbox {
+
+struct RouteStats {
+  std::string name;
+  /// Set from a send that got no answer until the next that gets one.
+  std::optional<std::chrono::milliseconds> unavailable_for;
+  std::string error;  ///< Why it is unavailable.
+};
+
+/// What one relay knows, without asking the database.
+struct RelayStats {
+  bool holds_lease = false;
+  std::string lease_holder;  ///< Host, process and a random part, as last heard. Empty before the first answer.
+  std::optional<Error> database_error;  ///< Set while the database fails.
+
+  std::uint64_t delivered = 0;  ///< Since the relay was made.
+  std::uint64_t refused = 0;
+  std::uint64_t dead = 0;
+
+  std::size_t pending = 0;         ///< Found and not acknowledged. Of a large backlog, only the front has been found.
+  std::size_t unsettled = 0;       ///< Acknowledged or refused, and not yet marked so.
+  std::size_t waiting_keys = 0;    ///< Keys that wait for a retry.
+  std::size_t buffered_bytes = 0;  ///< Payloads and headers in memory.
+  std::vector<RouteStats> routes;
+};
+
+}  // namespace outbox

@@ -1,0 +1,175 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "outbox/core/options.hpp"
+#include "outbox/core/store.hpp"
+#include "outbox/core/time.hpp"
+#include "outbox/schedule/key.hpp"
+#include "outbox/schedule/ref_queue.hpp"
+
+namespace outbox::detail {
+
+/// The keys of one route, and whose turn it is. A key is in exactly one place: ready to send, waiting to
+/// be read again, or lent out (to a send, a read or a mark) until `give_back`.
+class KeyQueues {
+ public:
+  /// Keys that are retried take at most this much of a read or of the queue, which keeps healthy ones quick.
+  static constexpr std::size_t max_retries_ready = 250;
+
+  /// A key whose first `count` messages are being read again.
+  struct Reload {
+    Key* key;
+    std::size_t count;
+  };
+
+  explicit KeyQueues(const RelayOptions& options)
+      : max_messages_{options.max_batch_messages}, max_bytes_{options.max_batch_bytes}, max_wait_{options.retry.cap} {}
+
+  /// Takes a row that was read for the first time.
+  void admit(Row row, Time now) {
+    const auto [entry, created] = keys_.try_emplace(key_name(row.delivery));
+    Key& key = entry->second;
+    const bool next_in_line = key.loaded.size() == key.refs.size();
+    key.refs.push({row.delivery.id, row.bytes});
+    if (created) {
+      key.name = &entry->first;
+      name_bytes_ += entry->first.size();
+      take_head_from(key, row, now);
+    }
+    // An overdue retry waits too, or a new lease holder would try them all before anything healthy.
+    if (next_in_line && row.delivery.attempts == 0 && row.due_in.count() <= 0) load(key, std::move(row));
+    if (created) give_back(key);
+  }
+
+  /// Whether one more read is welcome: there is less than a batch to send after the one in flight.
+  [[nodiscard]] bool has_room() const { return loaded_messages_ < 2 * max_messages_ && loaded_bytes_ < 2 * max_bytes_; }
+
+  [[nodiscard]] Time reload_due() const {
+    return waiting_.empty() || !has_room() || retries_.size() >= max_retries_ready ? never : waiting_.begin()->first;
+  }
+
+  /// Lends out the keys whose wait is over, and adds what they need to `ids`.
+  std::vector<Reload> take_reloads(BatchBudget budget, std::vector<RowId>& ids, Time now) {
+    constexpr std::size_t share_of_one_key = 250;
+    std::vector<Reload> reloads;
+    while (!waiting_.empty() && waiting_.begin()->first <= now && reloads.size() < max_retries_ready) {
+      Key* key = waiting_.begin()->second;
+      const std::size_t count = key->refs.select(budget, ids, key->doubtful() ? 1 : share_of_one_key);
+      if (count == 0) break;
+      reloads.push_back({key, count});
+      waiting_.erase(waiting_.begin());
+    }
+    return reloads;
+  }
+
+  /// `rows` is ascending, and lacks those that are no longer pending.
+  void reloaded(Reload reload, std::vector<Row>& rows, Time now) {
+    Key& key = *reload.key;
+    std::vector<RowRef> kept;
+    for (const RowRef& ref : key.refs.front(reload.count)) {
+      const auto row = std::ranges::lower_bound(rows, ref.id, {}, [](const Row& r) { return r.delivery.id; });
+      if (row == rows.end() || row->delivery.id != ref.id) {
+        if (kept.empty()) key.start_next_head();
+        continue;
+      }
+      if (kept.empty()) take_head_from(key, *row, now);
+      if (key.loaded.size() == kept.size() && row->due_in.count() <= 0) load(key, std::move(*row));
+      kept.push_back(ref);
+    }
+    key.refs.replace_front(reload.count, kept);
+    give_back(key);
+  }
+
+  [[nodiscard]] bool any_ready() const { return !healthy_.empty() || !retries_.empty(); }
+
+  /// Lends out the keys whose heads go next. Healthy keys and retries take turns at going first.
+  std::vector<Key*> take_ready(std::size_t at_most) {
+    retries_first_ = !retries_first_;
+    std::vector<Key*> taken;
+    BatchBudget budget{std::min(at_most, max_messages_), max_bytes_};
+    for (auto* queue : {retries_first_ ? &retries_ : &healthy_, retries_first_ ? &healthy_ : &retries_}) {
+      while (!queue->empty()) {
+        Key* key = queue->front();
+        const bool alone = key->suspicion.isolated();
+        if ((alone && !taken.empty()) || !budget.spend(key->loaded.front().bytes)) break;
+        queue->pop_front();
+        taken.push_back(key);
+        if (alone) return taken;
+      }
+    }
+    return taken;
+  }
+
+  /// The key most likely to get through a route that may be down.
+  std::vector<Key*> take_probe() {
+    retries_first_ = true;
+    return take_ready(1);
+  }
+
+  void drop_head(Key& key) {
+    --loaded_messages_;
+    loaded_bytes_ -= key.loaded.front().bytes;
+    key.loaded.pop_front();
+    key.refs.pop(1);
+    key.start_next_head();
+  }
+
+  /// Frees the key's content, so that the room goes to keys that can move.
+  void unload(Key& key) {
+    loaded_messages_ -= key.loaded.size();
+    for (const Row& row : key.loaded) loaded_bytes_ -= row.bytes;
+    key.loaded.clear();
+  }
+
+  void give_back(Key& key) {
+    if (!key.loaded.empty()) {
+      (key.doubtful() ? retries_ : healthy_).push_back(&key);
+    } else if (!key.refs.empty()) {
+      waiting_.emplace(key.not_before, &key);
+    } else {
+      name_bytes_ -= key.name->size();
+      keys_.erase(keys_.find(*key.name));
+    }
+  }
+
+  [[nodiscard]] std::size_t waiting_keys() const { return waiting_.size(); }
+  [[nodiscard]] std::size_t loaded_bytes() const { return loaded_bytes_; }
+  /// An estimate of what the keys cost, their messages aside.
+  [[nodiscard]] std::size_t overhead_bytes() const { return keys_.size() * 280 + name_bytes_; }
+
+ private:
+  void take_head_from(Key& key, const Row& row, Time now) const {
+    key.refused = row.delivery.attempts > 0;
+    // However far off the row is due, look again now and then: somebody may have changed it.
+    key.not_before = now + std::clamp<std::chrono::microseconds>(row.due_in, {}, max_wait_);
+  }
+
+  void load(Key& key, Row row) {
+    ++loaded_messages_;
+    loaded_bytes_ += row.bytes;
+    key.loaded.push_back(std::move(row));
+  }
+
+  std::size_t max_messages_;
+  std::size_t max_bytes_;
+  std::chrono::microseconds max_wait_;
+
+  std::unordered_map<std::string, Key> keys_;
+  std::deque<Key*> healthy_;
+  std::deque<Key*> retries_;
+  std::multimap<Time, Key*> waiting_;
+  bool retries_first_ = true;
+  std::size_t loaded_messages_ = 0;
+  std::size_t loaded_bytes_ = 0;
+  std::size_t name_bytes_ = 0;
+};
+
+}  // namespace outbox::detail

@@ -1,0 +1,36 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+
+#include "outbox/core/time.hpp"
+
+namespace outbox::detail {
+
+/// Our side of the lease: when to ask, and until when we may send. It only avoids repeats; order and
+/// delivery survive two relays that both believe they hold it.
+class Lease {
+ public:
+  enum class Answer { renewed, acquired, denied };
+
+  explicit Lease(Duration duration) : duration_{duration} {}
+
+  [[nodiscard]] Time due() const { return next_claim_; }
+  [[nodiscard]] bool held(Time now) const { return now < held_until_; }
+  /// Whether the table may name us, even if our time is up.
+  [[nodiscard]] bool claimed() const { return held_until_ != at_once; }
+
+  void answered(bool granted, Time asked_at) {
+    // The database started counting after we asked, so our lease ends before it thinks so.
+    held_until_ = granted ? asked_at + duration_ : at_once;
+    next_claim_ = asked_at + (granted ? duration_ / 3 : std::min<Duration>(duration_ / 5, std::chrono::seconds{1}));
+  }
+
+  void released() { held_until_ = next_claim_ = at_once; }
+
+ private:
+  Duration duration_;
+  Time held_until_ = at_once;
+  Time next_claim_ = at_once;
+};
+
+}  // namespace outbox::detail

@@ -1,0 +1,113 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "outbox/core/store.hpp"
+#include "outbox/core/time.hpp"
+#include "outbox/schedule/key.hpp"
+
+namespace outbox::detail {
+
+/// Outcomes that the table does not show yet. They leave only when a mark has succeeded, so a failing
+/// mark is retried and the send is not.
+class Ledger {
+ public:
+  static constexpr std::size_t max_published_rows = 2'000;
+  /// A full row image puts each marked payload into the binlog twice.
+  static constexpr std::size_t max_published_bytes = std::size_t{8} << 20U;
+  static constexpr std::size_t max_refused_rows = 250;
+  /// Each mark is a commit that competes with the service's own, so a trickle is gathered first.
+  static constexpr std::chrono::milliseconds linger{20};
+
+  /// A refusal, with the key that stays lent out until the table shows it.
+  struct Refused {
+    Anchor row;
+    int attempts;
+    std::string error;
+    std::optional<Time> retry_at;
+    std::size_t route;
+    Key* key;
+  };
+
+  void acknowledge(Delivery& message, std::size_t bytes, Time now) {
+    if (published_.empty() || published_.back().closed) published_.emplace_back();
+    Published& group = published_.back();
+    if (group.ids.empty() || message.id > group.anchor.id) group.anchor = {message.id, std::move(message.message_id)};
+    group.ids.push_back(message.id);
+    group.bytes += bytes;
+    group.closed = group.ids.size() >= max_published_rows || group.bytes >= max_published_bytes;
+    ++acknowledged_;
+    mark_by_ = std::min(mark_by_, now + linger);
+  }
+
+  void refuse(Refused refused, Time now) {
+    refused_.push_back(std::move(refused));
+    mark_by_ = std::min(mark_by_, now + linger);
+  }
+
+  [[nodiscard]] std::size_t size() const { return acknowledged_ + refused_.size(); }
+  [[nodiscard]] std::size_t refusals() const { return refused_.size(); }
+
+  [[nodiscard]] Time due() const {
+    const bool full = (!published_.empty() && published_.front().closed) || refused_.size() >= max_refused_rows;
+    return full ? at_once : mark_by_;
+  }
+
+  /// The oldest outcomes. They stay here until `settle`.
+  Marks next(Time now) {
+    Marks marks;
+    if (!published_.empty()) {
+      Published& group = published_.front();
+      group.closed = true;
+      marks.anchor = group.anchor;
+      marks.published = group.ids;
+    }
+    for (std::size_t i = 0; i < std::min(refused_.size(), max_refused_rows); ++i) {
+      const Refused& refused = refused_[i];
+      if (marks.anchor.message_id.empty() || refused.row.id > marks.anchor.id) marks.anchor = refused.row;
+      Refusal& refusal = marks.refused.emplace_back(Refusal{refused.row.id, refused.attempts, refused.error, {}});
+      if (refused.retry_at) {
+        refusal.retry_in = std::chrono::floor<std::chrono::microseconds>(std::max(*refused.retry_at, now) - now);
+      }
+    }
+    // What arrives while these are written starts its own wait. What is left over is late already.
+    if (marks.published.size() + marks.refused.size() == size()) mark_by_ = never;
+    return marks;
+  }
+
+  /// Makes what is here due at once.
+  void hurry() {
+    if (size() > 0) mark_by_ = at_once;
+  }
+
+  /// `marks` came from the last `next` and were written. Returns their refusals, in order.
+  std::vector<Refused> settle(const Marks& marks) {
+    if (!marks.published.empty()) published_.pop_front();
+    acknowledged_ -= marks.published.size();
+    std::vector<Refused> settled;
+    for (; settled.size() < marks.refused.size(); refused_.pop_front()) settled.push_back(std::move(refused_.front()));
+    return settled;
+  }
+
+ private:
+  /// Acknowledged ids for one mark. The anchor is the highest of them, which no purge takes while it is pending.
+  struct Published {
+    Anchor anchor;
+    std::vector<RowId> ids;
+    std::size_t bytes = 0;
+    bool closed = false;
+  };
+
+  std::deque<Published> published_;
+  std::deque<Refused> refused_;
+  std::size_t acknowledged_ = 0;
+  Time mark_by_ = never;
+};
+
+}  // namespace outbox::detail

@@ -1,0 +1,245 @@
+#pragma once
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "outbox/core/options.hpp"
+#include "outbox/core/outcome.hpp"
+#include "outbox/core/store.hpp"
+#include "outbox/core/time.hpp"
+#include "outbox/schedule/lease.hpp"
+#include "outbox/schedule/ledger.hpp"
+#include "outbox/schedule/route.hpp"
+#include "outbox/schedule/scanner.hpp"
+
+namespace outbox::detail {
+
+/// Gives the index of a message's route.
+using PickRoute = std::function<std::size_t(const Delivery&)>;
+using ReadRequest = std::variant<ScanRequest, FetchRequest>;
+
+/// Decides what to read, send and mark, with no I/O, threads or clock of its own.
+///
+/// Each job has a `*_due` that says when it next wants doing, a `next_*` to call no earlier, and a call
+/// that takes the result. One read, one mark and one send per route may be under way together.
+class Scheduler {
+ public:
+  /// `options` must outlive the scheduler.
+  Scheduler(const RelayOptions& options, std::size_t routes, PickRoute pick_route, std::uint32_t seed)
+      : options_{&options}, pick_route_{std::move(pick_route)}, lease_{options.lease}, scanner_{options.poll_interval} {
+    for (std::uint32_t i = 0; i < routes; ++i) routes_.emplace_back(i, options, ledger_, seed + i);
+  }
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  void wake() { scanner_.wake(); }
+
+  /// Begins nothing new, marks what was sent, and then wants the lease released.
+  void stop() {
+    stopping_ = true;
+    start_over();
+  }
+  void resume() { stopping_ = false; }
+  [[nodiscard]] bool stopping() const { return stopping_; }
+
+  [[nodiscard]] Time lease_due() const {
+    if (!stopping_) return lease_.due();
+    if (!lease_.claimed()) return never;
+    return settled() ? at_once : lease_.due();
+  }
+  [[nodiscard]] bool wants_release() const { return stopping_ && settled(); }
+  void lease_answered(Lease::Answer answer, Time asked_at) {
+    lease_.answered(answer != Lease::Answer::denied, asked_at);
+    // Another relay may have worked since we last did.
+    if (answer != Lease::Answer::renewed) start_over();
+  }
+  void lease_released() { lease_.released(); }
+
+  [[nodiscard]] Time read_due(Time now) const {
+    Time due = never;
+    if (!working(now)) return due;
+    for (std::size_t source = 0; source < sources(); ++source) due = std::min(due, source_due(source));
+    return due;
+  }
+
+  /// The sources take turns, so that neither a backlog nor a storm of retries starves the other.
+  ReadRequest next_read(Time now) {
+    do {
+      source_ = (source_ + 1) % sources();
+    } while (source_due(source_) > now);
+    reading_ = true;
+    if (source_ == scan_source) return scanner_.request(now);
+
+    BatchBudget budget{options_->max_batch_messages, options_->max_batch_bytes};
+    asked_.clear();
+    if (RefQueue* queue = source_queue()) {
+      queue->pop(queue->select(budget, asked_, queue->size()));
+    } else {
+      reloads_ = source_route().keys().take_reloads(budget, asked_, now);
+    }
+    // Within one read, id order keeps every order that is promised.
+    std::ranges::sort(asked_);
+    return FetchRequest{scanner_.anchor(), asked_};
+  }
+
+  void read_done(const ScanResult& result, Time now) {
+    if (end_read(result.anchor_intact)) scanner_.accept(result, now);
+  }
+
+  void read_done(FetchResult result, Time now) {
+    if (!end_read(result.anchor_intact)) return;
+    auto row = result.rows.begin();
+    for (const RowId id : asked_) {
+      if (row != result.rows.end() && row->delivery.id == id) {
+        ++row;
+      } else {
+        scanner_.forget(id);
+      }
+    }
+    if (source_ == unread_source) return distribute(result.rows, now);
+    KeyQueues& keys = source_route().keys();
+    if (source_queue() != nullptr) {
+      for (Row& admitted : result.rows) keys.admit(std::move(admitted), now);
+    } else {
+      for (const auto& reload : reloads_) keys.reloaded(reload, result.rows, now);
+    }
+  }
+
+  /// The next connection may reach another server, so no position is worth keeping.
+  void read_failed() { end_read(false); }
+
+  [[nodiscard]] Time send_due(std::size_t route, Time now) const {
+    return working(now) && send_allowance() > 0 ? routes_[route].due() : never;
+  }
+  /// May be empty.
+  Batch next_send(std::size_t route, std::size_t at_most, Time now) {
+    return routes_[route].next(std::min(at_most, send_allowance()), now);
+  }
+  std::vector<Notice> send_done(std::size_t route, Batch& batch, std::span<const Outcome> outcomes, Time now) {
+    routes_[route].finish(batch, outcomes, now);
+    start_over_if_settled();
+    return routes_[route].take_notices();
+  }
+
+  [[nodiscard]] Time mark_due() const {
+    return ledger_.size() > 0 && (starting_over_ || send_allowance() == 0) ? at_once : ledger_.due();
+  }
+  Marks next_marks(Time now) { return ledger_.next(now); }
+  /// Also the answer to a mark that failed.
+  void hurry_marks() { ledger_.hurry(); }
+  void mark_done(const Marks& marks, Time now) {
+    for (const RowId id : marks.published) scanner_.forget(id);
+    const auto refusals = ledger_.settle(marks);
+    for (std::size_t i = 0; i < refusals.size(); ++i) {
+      // Counted from now, the wait ends no sooner than the one in the table.
+      refusals[i].key->not_before = now + marks.refused[i].retry_in.value_or(std::chrono::microseconds{0});
+      routes_[refusals[i].route].keys().give_back(*refusals[i].key);
+    }
+    start_over_if_settled();
+  }
+
+  [[nodiscard]] const Lease& lease() const { return lease_; }
+  [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
+  [[nodiscard]] std::size_t known() const { return scanner_.known(); }
+  [[nodiscard]] std::size_t unsettled() const { return ledger_.size(); }
+  [[nodiscard]] std::size_t acknowledged() const { return ledger_.size() - ledger_.refusals(); }
+  [[nodiscard]] std::size_t in_flight() const {
+    std::size_t count = 0;
+    for (const Route& route : routes_) count += route.in_flight();
+    return count;
+  }
+  [[nodiscard]] bool settled() const { return in_flight() == 0 && ledger_.size() == 0; }
+
+  /// Whether `max_waiting_bytes` is used up.
+  [[nodiscard]] bool full() const {
+    std::size_t bytes = scanner_.known() * 2 * sizeof(RowRef);
+    for (const Route& route : routes_) bytes += route.keys().overhead_bytes();
+    return bytes >= options_->max_waiting_bytes;
+  }
+
+ private:
+  // After these two, each route has a pair: its backlog, then its waiting keys.
+  static constexpr std::size_t scan_source = 0;
+  static constexpr std::size_t unread_source = 1;
+  [[nodiscard]] std::size_t sources() const { return 2 + 2 * routes_.size(); }
+  Route& source_route() { return routes_[source_ / 2 - 1]; }
+  RefQueue* source_queue() {
+    if (source_ == unread_source) return &scanner_.unread();
+    return source_ % 2 == 0 ? &source_route().backlog() : nullptr;
+  }
+
+  [[nodiscard]] Time source_due(std::size_t source) const {
+    const RefQueue& unread = scanner_.unread();
+    if (source == scan_source) return unread.size() >= options_->max_batch_messages || full() ? never : scanner_.due();
+    if (source == unread_source) {
+      return !unread.empty() && std::ranges::any_of(routes_, &Route::takes_new_rows) ? at_once : never;
+    }
+    const Route& route = routes_[source / 2 - 1];
+    if (source % 2 == 0) return !route.backlog().empty() && route.keys().has_room() ? at_once : never;
+    // Retries must leave most of `max_unsettled` to healthy messages.
+    return ledger_.refusals() > 2 * Ledger::max_refused_rows ? never : route.keys().reload_due();
+  }
+
+  void distribute(std::vector<Row>& rows, Time now) {
+    std::vector<bool> welcome;
+    welcome.reserve(routes_.size());
+    for (const Route& route : routes_) welcome.push_back(route.takes_new_rows());
+    for (Row& row : rows) {
+      const std::size_t route = pick_route_(row.delivery);
+      if (welcome[route]) {
+        routes_[route].keys().admit(std::move(row), now);
+      } else {
+        routes_[route].backlog().push({row.delivery.id, row.bytes});
+      }
+    }
+  }
+
+  [[nodiscard]] bool working(Time now) const { return lease_.held(now) && !stopping_ && !starting_over_; }
+
+  [[nodiscard]] std::size_t send_allowance() const {
+    return options_->max_unsettled - std::min(options_->max_unsettled, ledger_.size() + in_flight());
+  }
+
+  /// Returns whether the result is of any use.
+  bool end_read(bool trusted) {
+    reading_ = false;
+    if (trusted && !starting_over_) return true;
+    start_over();
+    return false;
+  }
+
+  /// Forgets the table and reads it anew, but only once all that was sent is marked: nothing is repeated.
+  void start_over() {
+    starting_over_ = true;
+    start_over_if_settled();
+  }
+
+  void start_over_if_settled() {
+    if (!starting_over_ || reading_ || !settled()) return;
+    scanner_ = Scanner{options_->poll_interval};
+    for (Route& route : routes_) route.clear();
+    starting_over_ = false;
+  }
+
+  const RelayOptions* options_;
+  PickRoute pick_route_;
+  Lease lease_;
+  Scanner scanner_;
+  Ledger ledger_;
+  std::vector<Route> routes_;
+  bool stopping_ = false;
+  bool starting_over_ = false;
+
+  bool reading_ = false;
+  std::size_t source_ = scan_source;
+  std::vector<RowId> asked_;
+  std::vector<KeyQueues::Reload> reloads_;
+};
+
+}  // namespace outbox::detail

@@ -1,0 +1,164 @@
+#pragma once
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "outbox/core/delivery.hpp"
+#include "outbox/core/error.hpp"
+#include "outbox/core/store.hpp"
+#include "outbox/core/time.hpp"
+
+namespace outbox {
+namespace testing {
+
+enum class Status { pending, published, dead };
+
+/// A committed row of a `MemoryStore`.
+struct StoredMessage : Delivery {
+  Status status = Status::pending;
+  std::string last_error;
+  std::optional<std::chrono::steady_clock::time_point> next_attempt_at;
+};
+
+}  // namespace testing
+
+namespace detail {
+
+/// The committed state of a `MemoryStore`.
+struct MemoryTable {
+  std::mutex mutex;
+  std::function<Time()> clock;
+  bool available = true;
+  RowId last_id = 0;
+  std::map<RowId, testing::StoredMessage> rows;
+  std::set<RowId> pending;
+  std::string lease_holder;
+  Time lease_expires_at = at_once;
+
+  /// The way in for everything that an outage fails.
+  [[nodiscard]] std::unique_lock<std::mutex> reach() {
+    std::unique_lock lock{mutex};
+    if (!available) throw Error{ErrorKind::connection_lost, "the memory store was made unavailable"};
+    return lock;
+  }
+};
+
+class MemorySession final : public StoreSession {
+ public:
+  explicit MemorySession(std::shared_ptr<MemoryTable> table) : table_{std::move(table)} {}
+
+  void verify() override { const auto lock = table_->reach(); }
+
+  ScanResult scan(const ScanRequest& request) override {
+    const auto lock = table_->reach();
+    ScanResult result;
+    result.anchor_intact = !request.anchor || intact(*request.anchor);
+    if (const auto last = table_->rows.rbegin(); last != table_->rows.rend()) {
+      result.newest = Anchor{last->first, last->second.message_id};
+    }
+    for (const IdRange& range : request.ranges) {
+      const auto end = table_->pending.upper_bound(range.last);
+      for (auto id = table_->pending.lower_bound(range.first); id != end && result.pending.size() < request.limit;
+           ++id) {
+        result.pending.push_back({*id, size_of(table_->rows.at(*id))});
+      }
+    }
+    return result;
+  }
+
+  FetchResult fetch(const FetchRequest& request) override {
+    const auto lock = table_->reach();
+    if (!intact(request.anchor)) return {};
+    FetchResult result{true, {}};
+    const Time now = table_->clock();
+    for (const RowId id : request.ids) {
+      if (!table_->pending.contains(id)) continue;
+      const testing::StoredMessage& stored = table_->rows.at(id);
+      const auto due_in = std::chrono::ceil<std::chrono::microseconds>(stored.next_attempt_at.value_or(now) - now);
+      result.rows.push_back({static_cast<const Delivery&>(stored), size_of(stored), due_in, {}});
+    }
+    return result;
+  }
+
+  void mark(const Marks& marks) override {
+    const auto lock = table_->reach();
+    if (!intact(marks.anchor)) return;
+    for (const RowId id : marks.published) finish(id, testing::Status::published);
+    for (const Refusal& refusal : marks.refused) {
+      if (!table_->pending.contains(refusal.id)) continue;
+      testing::StoredMessage& stored = table_->rows.at(refusal.id);
+      stored.attempts = refusal.attempts;
+      stored.last_error = refusal.error;
+      stored.next_attempt_at.reset();
+      if (refusal.retry_in) {
+        stored.next_attempt_at = table_->clock() + *refusal.retry_in;
+      } else {
+        finish(refusal.id, testing::Status::dead);
+      }
+    }
+  }
+
+  bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
+    const auto lock = table_->reach();
+    if (table_->lease_holder != holder) return false;
+    table_->lease_expires_at = table_->clock() + duration;
+    return true;
+  }
+
+  std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) override {
+    const auto lock = table_->reach();
+    const Time now = table_->clock();
+    if (table_->lease_holder == claimant || table_->lease_expires_at <= now) {
+      table_->lease_holder = claimant;
+      table_->lease_expires_at = now + duration;
+    }
+    return table_->lease_holder;
+  }
+
+  void release_lease(const std::string& holder) override {
+    const auto lock = table_->reach();
+    if (table_->lease_holder != holder) return;
+    table_->lease_holder.clear();
+    table_->lease_expires_at = at_once;
+  }
+
+ private:
+  static std::uint32_t size_of(const Delivery& message) {
+    return static_cast<std::uint32_t>(message.payload.size() + message.headers_json.size());
+  }
+
+  [[nodiscard]] bool intact(const Anchor& anchor) const {
+    const auto row = table_->rows.find(anchor.id);
+    return row != table_->rows.end() && row->second.message_id == anchor.message_id;
+  }
+
+  void finish(RowId id, testing::Status status) {
+    if (table_->pending.erase(id) == 1) table_->rows.at(id).status = status;
+  }
+
+  std::shared_ptr<MemoryTable> table_;
+};
+
+class MemoryBackend final : public StoreBackend {
+ public:
+  explicit MemoryBackend(std::shared_ptr<MemoryTable> table) : table_{std::move(table)} {}
+
+  void migrate(std::stop_token stop) override { connect(stop)->verify(); }
+  std::unique_ptr<StoreSession> connect(std::stop_token /*stop*/) override {
+    return std::make_unique<MemorySession>(table_);
+  }
+
+ private:
+  std::shared_ptr<MemoryTable> table_;
+};
+
+}  // namespace detail
+}  // namespace outbox
