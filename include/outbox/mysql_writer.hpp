@@ -1,0 +1,5 @@
+#pragma once
+// OutboxWriter and Transaction on a MYSQL*, without the relay or nlohmann/json.hpp.
+#include "outbox/databases/mysql/driver.hpp"
+#include "outbox/write/transaction.hpp"
+#include "outbox/write/writer.hpp"

@@ -1,0 +1,32 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "outbox/core/error.hpp"
+#include "outbox/core/url.hpp"
+
+namespace outbox::detail {
+
+/// The fields of one result row as text, NULL as empty. They last until the callback returns.
+using SqlRow = std::span<const std::string_view>;
+
+/// A connection of our own, in autocommit, that reads only what is committed. Its calls throw `Error`.
+class SqlConnection {
+ public:
+  virtual ~SqlConnection() = default;
+
+  /// Returns how many rows changed.
+  virtual std::uint64_t execute(std::string_view sql) = 0;
+  virtual void query(std::string_view sql, const std::function<void(SqlRow)>& on_row) = 0;
+};
+
+template <class Number = std::int64_t>
+Number sql_number(std::string_view field) {
+  if (const auto number = parse_number<Number>(field)) return *number;
+  throw Error{ErrorKind::database, "the database gave '" + printable(field, 40) + "' where a number belongs"};
+}
+
+}  // namespace outbox::detail

@@ -1,0 +1,191 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "outbox/core/store.hpp"
+#include "outbox/core/stored_row.hpp"
+#include "outbox/core/table_name.hpp"
+#include "outbox/sql/connection.hpp"
+#include "outbox/sql/dialect.hpp"
+
+namespace outbox::detail {
+
+/// The relay's statements, for any SQL database. Each stands alone in autocommit, so that a relay that
+/// freezes or is cut off holds no lock and no snapshot. Reads lock nothing, and marks lock only rows
+/// that are committed, which no writer touches again.
+class SqlSession final : public StoreSession {
+ public:
+  SqlSession(std::unique_ptr<SqlConnection> connection, const Dialect& dialect, TableName table)
+      : db_{std::move(connection)},
+        sql_{dialect},
+        table_{std::move(table)},
+        messages_{dialect.quote_name(table_.messages())},
+        state_{dialect.quote_name(table_.state())} {}
+
+  void verify() override { sql_.verify(*db_, table_); }
+
+  ScanResult scan(const ScanRequest& request) override {
+    std::string sql = "(SELECT 'p', id, size_bytes, NULL FROM " + messages_ + std::string{sql_.by_status} +
+                      " WHERE status = 'PENDING' AND " + any_of("id", request.ranges) + " ORDER BY id LIMIT " +
+                      std::to_string(request.limit) + ") UNION ALL (SELECT 'n', id, 0, message_id FROM " + messages_ +
+                      " ORDER BY id DESC LIMIT 1)";
+    if (request.anchor) {
+      sql += " UNION ALL (SELECT 'a', id, 0, NULL FROM " + messages_ + " a WHERE " + is_anchor(*request.anchor) + ")";
+    }
+    ScanResult result;
+    result.anchor_intact = !request.anchor;
+    db_->query(sql, [&](SqlRow row) {
+      if (row[0] == "p") result.pending.push_back({sql_number(row[1]), sql_number<std::uint32_t>(row[2])});
+      if (row[0] == "n") result.newest = Anchor{sql_number(row[1]), std::string{row[3]}};
+      if (row[0] == "a") result.anchor_intact = true;
+    });
+    ensure_ascending(result.pending, [](const RowRef& ref) { return ref.id; });
+    return result;
+  }
+
+  FetchResult fetch(const FetchRequest& request) override {
+    // Joined to the anchor: no row at all means that it is gone, a row of NULLs that nothing is pending.
+    const std::string sql =
+        "SELECT m.id, m.message_id, m.aggregate_type, m.aggregate_id, m.event_type, m.destination, m.headers, "
+        "m.payload, m.attempts, m.size_bytes, " +
+        sql_.microseconds_until("m.next_attempt_at") + " FROM " + messages_ + " a LEFT JOIN " + messages_ + " m" +
+        std::string{sql_.by_id} + " ON m.status = 'PENDING' AND " + any_of("m.id", runs(request.ids)) + " WHERE " +
+        is_anchor(request.anchor);
+    FetchResult result;
+    result.rows.reserve(request.ids.size());
+    db_->query(sql, [&](SqlRow row) {
+      result.anchor_intact = true;
+      if (!row[0].empty()) decode(row, result.rows.emplace_back());
+    });
+    ensure_ascending(result.rows, [](const Row& row) { return row.delivery.id; });
+    return result;
+  }
+
+  void mark(const Marks& marks) override {
+    if (!marks.published.empty()) {
+      update("status = 'PUBLISHED', published_at = " + std::string{sql_.now}, marks.published, marks.anchor);
+    }
+    if (marks.refused.empty()) return;
+
+    std::vector<RowId> ids;
+    std::string attempts;
+    std::string errors;
+    std::string waits;
+    std::string deaths;
+    for (const Refusal& refusal : marks.refused) {
+      ids.push_back(refusal.id);
+      const std::string when = " WHEN " + std::to_string(refusal.id) + " THEN ";
+      attempts += when + std::to_string(refusal.attempts);
+      errors += when + sql_.quote_text(refusal.error);
+      waits += when + (refusal.retry_in ? std::to_string(refusal.retry_in->count()) : "NULL");
+      if (!refusal.retry_in) deaths += when + "'DEAD'";
+    }
+    update("attempts = CASE id" + attempts + " END, last_error = CASE id" + errors +
+               " END, next_attempt_at = " + sql_.now_plus_microseconds("CASE id" + waits + " END") +
+               (deaths.empty() ? "" : ", status = CASE id" + deaths + " ELSE 'PENDING' END"),
+           ids, marks.anchor);
+  }
+
+  bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
+    return set_lease(holder, duration, "");
+  }
+
+  std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) override {
+    const std::string or_free = " OR lease_expires_at IS NULL OR lease_expires_at <= " + std::string{sql_.now};
+    if (set_lease(claimant, duration, or_free)) return claimant;
+    std::string holder;
+    db_->query("SELECT lease_holder FROM " + state_ + " WHERE id = 1", [&](SqlRow row) { holder = row[0]; });
+    // Either the lease was released just now, or its row has been deleted and we would stand by for ever.
+    if (holder.empty()) verify();
+    return holder;
+  }
+
+  void release_lease(const std::string& holder) override {
+    db_->execute(
+        "UPDATE " + state_ +
+        " SET lease_holder = NULL, lease_expires_at = NULL WHERE id = 1 AND lease_holder = " + sql_.quote_text(holder));
+  }
+
+ private:
+  bool set_lease(const std::string& holder, std::chrono::microseconds duration, const std::string& or_when) {
+    const std::string is_holder = "lease_holder = " + sql_.quote_text(holder);
+    return db_->execute("UPDATE " + state_ + " SET " + is_holder +
+                        ", lease_expires_at = " + sql_.now_plus_microseconds(std::to_string(duration.count())) +
+                        " WHERE id = 1 AND (" + is_holder + or_when + ")") == 1;
+  }
+
+  /// By id list: a range would also mark a late commit that was never sent.
+  void update(const std::string& assignments, std::span<const RowId> ids, const Anchor& anchor) {
+    std::string list;
+    for (const RowId id : ids) (list += list.empty() ? "" : ",") += std::to_string(id);
+    // MySQL lets an UPDATE read its own table only through a derived table that LIMIT keeps apart.
+    db_->execute("UPDATE " + messages_ + std::string{sql_.by_id} + " SET " + assignments + " WHERE id IN (" + list +
+                 ") AND status = 'PENDING' AND (SELECT COUNT(*) FROM (SELECT id FROM " + messages_ + " a WHERE " +
+                 is_anchor(anchor) + " LIMIT 1) found) = 1");
+  }
+
+  [[nodiscard]] std::string is_anchor(const Anchor& anchor) const {
+    return "a.id = " + std::to_string(anchor.id) + " AND a.message_id = " + sql_.quote_text(anchor.message_id);
+  }
+
+  static std::vector<IdRange> runs(std::span<const RowId> ascending) {
+    std::vector<IdRange> ranges;
+    for (const RowId id : ascending) {
+      if (ranges.empty() || ranges.back().last != id - 1) ranges.push_back({id, id});
+      ranges.back().last = id;
+    }
+    return ranges;
+  }
+
+  /// The server tests each row against each BETWEEN in turn but searches an IN list, so only long ranges are kept.
+  static std::string any_of(const std::string& column, const std::vector<IdRange>& ranges) {
+    const std::uint64_t longest_listed = ranges.size() > 32 ? 100 : 1;
+    std::string list;
+    std::string sql;
+    for (const auto& [first, last] : ranges) {
+      if (static_cast<std::uint64_t>(last) - static_cast<std::uint64_t>(first) >= longest_listed) {
+        sql += " OR " + column + " BETWEEN " + std::to_string(first) + " AND " + std::to_string(last);
+        continue;
+      }
+      for (RowId i = 0; i <= last - first; ++i) (list += list.empty() ? "" : ",") += std::to_string(first + i);
+    }
+    return "(" + (list.empty() ? sql.substr(4) : column + " IN (" + list + ")" + sql) + ")";
+  }
+
+  /// They come in order in practice, which SQL does not promise.
+  template <class T, class Id>
+  static void ensure_ascending(std::vector<T>& items, Id id) {
+    if (!std::ranges::is_sorted(items, {}, id)) std::ranges::sort(items, {}, id);
+  }
+
+  static void decode(SqlRow fields, Row& row) {
+    Delivery& message = row.delivery;
+    message.id = sql_number(fields[0]);
+    message.message_id = fields[1];
+    message.aggregate_type = fields[2];
+    message.aggregate_id.assign(fields[3]);
+    message.event_type = fields[4];
+    message.destination = fields[5];
+    message.headers_json = fields[6];
+    message.payload.assign(fields[7]);
+    message.attempts = sql_number<int>(fields[8]);
+    row.bytes = sql_number<std::uint32_t>(fields[9]);
+    if (!fields[10].empty()) row.due_in = std::chrono::microseconds{sql_number(fields[10])};
+    complete(row);
+  }
+
+  std::unique_ptr<SqlConnection> db_;
+  Dialect sql_;
+  TableName table_;
+  std::string messages_;
+  std::string state_;
+};
+
+}  // namespace outbox::detail
