@@ -1,0 +1,119 @@
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <iostream>
+#include <outbox/mysql.hpp>
+#include <outbox/redis.hpp>
+#include <regex>
+#include <string>
+#include <string_view>
+
+#include "signals.hpp"
+
+namespace {
+
+constexpr int failure = 1;
+constexpr int bad_usage = 2;
+
+struct Arguments {
+  std::string db;
+  std::string table = outbox::default_table;
+  std::string to;
+  std::string print;
+  int max_attempts = 0;
+};
+
+void say(std::string_view line) { std::cerr << "outboxctl: " + std::string{line} + "\n"; }
+
+outbox::MySqlStore store_of(const Arguments& arguments) {
+  if (arguments.db.empty()) {
+    throw outbox::Error{outbox::ErrorKind::invalid_option, "no database: give --db URL or set OUTBOX_DB"};
+  }
+  return outbox::MySqlStore{arguments.db, {.table = arguments.table}};
+}
+
+int migrate(const Arguments& arguments) {
+  if (arguments.print.empty()) {
+    const outboxctl::StopSignals signals;
+    store_of(arguments).migrate(signals.token());
+    std::cout << "the outbox '" << arguments.table << "' is up to date\n";
+  } else {
+    std::cout << outbox::MySqlStore::schema_sql(arguments.table);
+  }
+  if (std::cout.flush()) return 0;
+  say("cannot write to standard output");
+  return failure;
+}
+
+int relay(const Arguments& arguments) {
+  outboxctl::StopSignals signals;
+  const outbox::MySqlStore store = store_of(arguments);
+  outbox::Relay relay{store,
+                      outbox::RedisPublisher{arguments.to},
+                      {.max_attempts = arguments.max_attempts, .log = [](auto /*level*/, auto line) { say(line); }}};
+  try {
+    store.verify(signals.token());
+  } catch (const outbox::Error& error) {
+    // Waiting mends an outage, but not a wrong password or table.
+    if (error.kind() != outbox::ErrorKind::connection_failed && error.kind() != outbox::ErrorKind::connection_lost)
+      throw;
+  }
+  relay.start();
+  signals.wait();
+  relay.stop();
+  say("stopped after delivering " + std::to_string(relay.stats().delivered) + " messages");
+  return 0;
+}
+
+/// CLI11 quotes the arguments that it did not expect, and a misplaced URL has a password in it.
+std::string usage_error(const CLI::App* /*app*/, const CLI::Error& error) {
+  const std::string text = std::regex_replace(error.what(), std::regex{R"(\S*(://|@).*)"}, "<a URL>");
+  return "outboxctl: " + outbox::detail::printable(text) + "\nRun with --help for the commands and their options.\n";
+}
+
+int run(int argc, char** argv) {
+  CLI::App app{"Runs and looks after a transactional outbox.", "outboxctl"};
+  app.set_version_flag("--version", OUTBOX_VERSION);
+  app.require_subcommand(1);
+  app.failure_message(usage_error);
+
+  Arguments arguments;
+  const auto add_command = [&](const std::string& name, const std::string& description) {
+    CLI::App* command = app.add_subcommand(name, description);
+    command->add_option("--db", arguments.db, "mysql://user:password@host:3306/database")
+        ->envname("OUTBOX_DB")
+        ->type_name("URL");
+    command->add_option("--table", arguments.table, "The outbox table")->capture_default_str()->type_name("NAME");
+    return command;
+  };
+  CLI::App* migrate_command = add_command("migrate", "Create the outbox's tables, unless they are current");
+  migrate_command->add_option("--print", arguments.print, "Print the SQL instead; needs no database")
+      ->check(CLI::IsMember({"mysql"}, CLI::ignore_case));
+  CLI::App* relay_command = add_command("relay", "Deliver messages until SIGINT or SIGTERM");
+  relay_command->add_option("--to", arguments.to, "redis://host:6379")
+      ->envname("OUTBOX_TO")
+      ->type_name("URL")
+      ->required();
+  relay_command->add_option("--max-attempts", arguments.max_attempts,
+                            "Turn a message DEAD after this many refusals; by default it is retried for ever");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : bad_usage;
+  }
+  return migrate_command->parsed() ? migrate(arguments) : relay(arguments);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const outbox::Error& error) {
+    say(error.what());
+    return error.kind() == outbox::ErrorKind::invalid_option ? bad_usage : failure;
+  } catch (const std::exception& error) {
+    say(error.what());
+    return failure;
+  }
+}
