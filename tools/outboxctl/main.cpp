@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <chrono>
 #include <exception>
 #include <iostream>
 #include <outbox/mysql.hpp>
@@ -20,6 +21,8 @@ struct Arguments {
   std::string to;
   std::string print;
   int max_attempts = 0;
+  std::chrono::seconds::rep lease_seconds =
+      std::chrono::floor<std::chrono::seconds>(outbox::RelayOptions{}.lease).count();
 };
 
 void say(std::string_view line) { std::cerr << "outboxctl: " + std::string{line} + "\n"; }
@@ -49,7 +52,9 @@ int relay(const Arguments& arguments) {
   const outbox::MySqlStore store = store_of(arguments);
   outbox::Relay relay{store,
                       outbox::RedisPublisher{arguments.to},
-                      {.max_attempts = arguments.max_attempts, .log = [](auto /*level*/, auto line) { say(line); }}};
+                      {.max_attempts = arguments.max_attempts,
+                       .lease = std::chrono::seconds{arguments.lease_seconds},
+                       .log = [](auto /*level*/, auto line) { say(line); }}};
   try {
     store.verify(signals.token());
   } catch (const outbox::Error& error) {
@@ -95,6 +100,11 @@ int run(int argc, char** argv) {
       ->required();
   relay_command->add_option("--max-attempts", arguments.max_attempts,
                             "Turn a message DEAD after this many refusals; by default it is retried for ever");
+
+  relay_command->add_option("--lease", arguments.lease_seconds, "How long the standbys wait for a relay that vanished")
+      ->capture_default_str()
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, 3600));
 
   try {
     app.parse(argc, argv);

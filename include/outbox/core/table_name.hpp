@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "outbox/core/error.hpp"
-#include "outbox/core/text.hpp"
 
 namespace outbox {
 
@@ -17,8 +16,8 @@ class TableName {
   explicit TableName(std::string name) : name_{std::move(name)} {
     constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     if (name_.empty() || name_.size() > 48 || name_.find_first_not_of(allowed) != std::string::npos) {
-      throw Error{ErrorKind::invalid_option, "the table name '" + printable(name_, 80) +
-                                                 "' is not allowed: use 1 to 48 ASCII letters, digits and underscores"};
+      // Not quoted: a URL passed here by mistake would show its password.
+      throw Error{ErrorKind::invalid_option, "the table name must be 1 to 48 ASCII letters, digits and underscores"};
     }
   }
 

@@ -72,25 +72,7 @@ class SqlSession final : public StoreSession {
     if (!marks.published.empty()) {
       update("status = 'PUBLISHED', published_at = " + std::string{sql_.now}, marks.published, marks.anchor);
     }
-    if (marks.refused.empty()) return;
-
-    std::vector<RowId> ids;
-    std::string attempts;
-    std::string errors;
-    std::string waits;
-    std::string deaths;
-    for (const Refusal& refusal : marks.refused) {
-      ids.push_back(refusal.id);
-      const std::string when = " WHEN " + std::to_string(refusal.id) + " THEN ";
-      attempts += when + std::to_string(refusal.attempts);
-      errors += when + sql_.quote_text(refusal.error);
-      waits += when + (refusal.retry_in ? std::to_string(refusal.retry_in->count()) : "NULL");
-      if (!refusal.retry_in) deaths += when + "'DEAD'";
-    }
-    update("attempts = CASE id" + attempts + " END, last_error = CASE id" + errors +
-               " END, next_attempt_at = " + sql_.now_plus_microseconds("CASE id" + waits + " END") +
-               (deaths.empty() ? "" : ", status = CASE id" + deaths + " ELSE 'PENDING' END"),
-           ids, marks.anchor);
+    for (std::span left{marks.refused}; !left.empty();) left = left.subspan(record_some(left, marks.anchor));
   }
 
   bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
@@ -119,6 +101,30 @@ class SqlSession final : public StoreSession {
     return db_->execute("UPDATE " + state_ + " SET " + is_holder +
                         ", lease_expires_at = " + sql_.now_plus_microseconds(std::to_string(duration.count())) +
                         " WHERE id = 1 AND (" + is_holder + or_when + ")") == 1;
+  }
+
+  /// Records as many as keep the statement small, and says how many that was.
+  std::size_t record_some(std::span<const Refusal> refusals, const Anchor& anchor) {
+    constexpr std::size_t max_error_bytes = 32'000;
+    std::vector<RowId> ids;
+    std::string attempts;
+    std::string errors;
+    std::string waits;
+    std::string deaths;
+    for (const Refusal& refusal : refusals) {
+      if (errors.size() > max_error_bytes) break;
+      ids.push_back(refusal.id);
+      const std::string when = " WHEN " + std::to_string(refusal.id) + " THEN ";
+      attempts += when + std::to_string(refusal.attempts);
+      errors += when + sql_.quote_text(refusal.error);
+      waits += when + (refusal.retry_in ? std::to_string(refusal.retry_in->count()) : "NULL");
+      if (!refusal.retry_in) deaths += when + "'DEAD'";
+    }
+    update("attempts = CASE id" + attempts + " END, last_error = CASE id" + errors +
+               " END, next_attempt_at = " + sql_.now_plus_microseconds("CASE id" + waits + " END") +
+               (deaths.empty() ? "" : ", status = CASE id" + deaths + " ELSE 'PENDING' END"),
+           ids, anchor);
+    return ids.size();
   }
 
   /// By id list: a range would also mark a late commit that was never sent.

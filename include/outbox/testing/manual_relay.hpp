@@ -16,9 +16,10 @@ namespace outbox::testing {
 class ManualRelay {
  public:
   ManualRelay(const MemoryStore& store, AnyPublisher publisher, RelayOptions options = {})
-      : store_{store},
-        engine_{store, detail::single_route(std::move(publisher)), std::move(options), [store] { return store.now(); },
-                1} {
+      : ManualRelay{store, detail::single_route(std::move(publisher)), std::move(options)} {}
+
+  ManualRelay(const MemoryStore& store, detail::Routing routing, RelayOptions options)
+      : store_{store}, engine_{store, std::move(routing), std::move(options), [store] { return store.now(); }, 1} {
     engine_.start({});
   }
 

@@ -46,6 +46,7 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
 
   /// Writes the messages and commits. If it throws, nothing was committed, unless the error's kind is
   /// `commit_outcome_unknown`: then look up a message's id on a new connection to find out.
+  /// After `connection_busy` the transaction is still open: read your results and call it again.
   void commit() {
     require_unfinished();
     try {
@@ -56,15 +57,16 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
       }
       driver_.insert(messages_, ids_);
       driver_.commit();
-    } catch (...) {
-      rollback();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::connection_busy) rollback();
       throw;
     }
     finished_ = true;
     if (notify_ != nullptr && !messages_.empty()) notify_(relay_);
   }
 
-  /// Does nothing once the transaction has ended.
+  /// Does nothing once the transaction has ended. If unread results keep ROLLBACK from being sent, it
+  /// hangs up instead.
   void rollback() noexcept {
     if (!std::exchange(finished_, true)) driver_.rollback();
   }

@@ -35,6 +35,15 @@ inline std::string quote_text(std::string_view text) {
   return sql;
 }
 
+/// -1 once the library has closed it.
+inline int socket_of(MYSQL* db) {
+#ifdef LIBMARIADB
+  return mysql_get_socket(db);
+#else
+  return db->net.vio == nullptr ? -1 : db->net.fd;
+#endif
+}
+
 struct Diagnosis {
   ErrorKind kind;
   std::string_view remedy;

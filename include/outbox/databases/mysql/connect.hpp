@@ -102,12 +102,4 @@ inline Handle connect(const Endpoint& endpoint) {
   return handle;
 }
 
-inline int socket_of(MYSQL* db) {
-#ifdef LIBMARIADB
-  return mysql_get_socket(db);
-#else
-  return db->net.fd;
-#endif
-}
-
 }  // namespace outbox::detail::mysql

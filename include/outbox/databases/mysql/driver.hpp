@@ -1,4 +1,6 @@
 #pragma once
+#include <sys/socket.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -27,6 +29,10 @@ class Driver<MYSQL*> {
   /// An error packet carries no status, so the flag outlives a deadlock. Both libraries then report -1
   /// affected rows, and only then is a round trip needed.
   bool in_transaction() {
+    // Even a command that fails as out of sync makes MariaDB's library lose the caller's result.
+    if (busy()) {
+      throw Error{ErrorKind::connection_busy, "the connection has unread results. Read or free them first"};
+    }
     // With auto-reconnect on and no transaction flagged, any statement may reconnect. So may a ping, always.
     if (mysql_affected_rows(db_) == ~std::uint64_t{0} && (flagged() || !reconnects())) {
       mysql::run(db_, "DO 0", "use the connection");
@@ -67,8 +73,9 @@ class Driver<MYSQL*> {
   }
 
   void rollback() noexcept {
-    // If this fails, the connection is lost, which rolls back too.
-    if (flagged()) send("ROLLBACK AND NO CHAIN NO RELEASE");
+    if (!flagged() || (!busy() && send("ROLLBACK AND NO CHAIN NO RELEASE"))) return;
+    // Left open, it would be committed by the next BEGIN, without its messages. Hanging up rolls it back.
+    if (busy()) shutdown(mysql::socket_of(db_), SHUT_RDWR);
   }
 
  private:
@@ -80,6 +87,11 @@ class Driver<MYSQL*> {
   };
 
   bool send(std::string_view sql) { return mysql_real_query(db_, sql.data(), sql.size()) == 0; }
+
+  [[nodiscard]] bool busy() const {
+    const bool connected = mysql::socket_of(db_) >= 0;
+    return connected && (db_->status != MYSQL_STATUS_READY || (db_->server_status & SERVER_MORE_RESULTS_EXISTS) != 0);
+  }
 
   [[nodiscard]] bool flagged() const { return (db_->server_status & SERVER_STATUS_IN_TRANS) != 0; }
 

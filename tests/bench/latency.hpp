@@ -1,0 +1,111 @@
+#pragma once
+// From the return of COMMIT to the broker's acknowledgement, with the relay embedded.
+#include <mutex>
+#include <random>
+#include <span>
+#include <string>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+#include "bench/bed.hpp"
+
+namespace bench {
+
+/// Notes when Redis acknowledged each message.
+class Stopwatch {
+ public:
+  struct Publisher {
+    Stopwatch* watch;
+    outbox::RedisPublisher redis{redis_server().url()};
+
+    std::vector<outbox::Outcome> publish_batch(std::span<const outbox::Delivery> batch, const std::stop_token& stop) {
+      auto outcomes = redis.publish_batch(batch, stop);
+      const auto now = Clock::now();
+      const std::lock_guard lock{watch->mutex_};
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        if (outcomes[i].kind == outbox::Outcome::Kind::delivered) watch->acknowledged_[batch[i].message_id] = now;
+      }
+      return outcomes;
+    }
+  };
+
+  /// Commits `count` messages, one at a time and on average `gap` apart, and gives their latencies in ms.
+  std::vector<double> measure(const Sql& db, int count, Clock::duration gap,
+                              const std::function<void()>& after_commit) {
+    std::vector<std::pair<std::string, Clock::time_point>> committed;
+    std::minstd_rand random{1};
+    auto next = Clock::now();
+    for (int i = 1; i <= count; ++i) {
+      // Uneven, or the commits would fall into step with the polls.
+      std::this_thread::sleep_until(next += gap * static_cast<long>(50 + random() % 101) / 100);
+      std::string id = db.commit({message(i, "timed" + std::to_string(i % 1000))}).front();
+      committed.emplace_back(std::move(id), Clock::now());
+      after_commit();
+    }
+    std::vector<double> latencies;
+    for (const auto& entry : committed) {
+      const bool arrived = eventually([&] {
+        const std::lock_guard lock{mutex_};
+        const auto found = acknowledged_.find(entry.first);
+        if (found == acknowledged_.end()) return false;
+        latencies.push_back(std::chrono::duration<double, std::milli>(found->second - entry.second).count());
+        return true;
+      });
+      if (!arrived) throw std::runtime_error{"a message never arrived"};
+    }
+    return latencies;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<std::string, Clock::time_point> acknowledged_;
+};
+
+inline std::string summary(const std::vector<double>& latencies) {
+  return "p50 " + fixed(percentile(latencies, 0.5), 2) + " ms, p99 " + fixed(percentile(latencies, 0.99), 2) +
+         " ms, max " + fixed(percentile(latencies, 1), 1) + " ms";
+}
+
+inline void latency_part() {
+  heading("Commit to broker acknowledgement");
+  const Bed bed;
+  Stopwatch watch;
+  outbox::Relay relay{bed.store, Stopwatch::Publisher{&watch}};
+  relay.start();
+  watch.measure(bed.db, 100, 2ms, [] {});
+  report("500 a second, with notify()", summary(watch.measure(bed.db, 5000, 2ms, [&] { relay.notify(); })));
+  report("500 a second, polling", summary(watch.measure(bed.db, 5000, 2ms, [] {})));
+  report("10 a second, polling", summary(watch.measure(bed.db, 100, 100ms, [] {})));
+}
+
+/// `id_step` above 1 puts a gap after every refused row, as rollbacks and published rows between them would.
+inline void behind_refused_rows(const std::string& layout, int id_step) {
+  constexpr long refused = 100'000;
+  Bed bed;
+  bed.redis.call({"SET", "not-a-stream", ""});
+  bed.db.run("SET auto_increment_increment = " + std::to_string(id_step));
+  bed.fill(refused, [](long number) {
+    outbox::Message made = message(number, std::to_string(number));
+    made.destination = "not-a-stream";
+    return made;
+  });
+  Stopwatch watch;
+  outbox::Relay relay{bed.store, Stopwatch::Publisher{&watch}, {.log = {}}};
+  relay.start();
+  if (!eventually([&] { return relay.stats().pending == refused && bed.db.count("attempts = 0") == 0; }, 5min)) {
+    throw std::runtime_error{"the rows were not all refused"};
+  }
+  const auto before = relay.stats().refused;
+  const auto latencies = watch.measure(bed.db, 300, 100ms, [] {});
+  report(layout, summary(latencies) + ", beside " + std::to_string(relay.stats().refused - before) + " retries" +
+                     target(percentile(latencies, 1) < 100, "100 ms"));
+}
+
+inline void blocked_part() {
+  heading("A healthy message, polled for, while Redis keeps refusing 100,000 other keys (300 messages in 30 s)");
+  behind_refused_rows("refused rows side by side", 1);
+  behind_refused_rows("an id gap after every refused row", 2);
+}
+
+}  // namespace bench

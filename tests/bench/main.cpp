@@ -1,0 +1,37 @@
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <iostream>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+#include "bench/drain.hpp"
+#include "bench/latency.hpp"
+#include "bench/write.hpp"
+
+int main(int argc, char** argv) try {
+  using Part = std::pair<std::string_view, void (*)()>;
+  const std::array<Part, 6> parts{{{"drain", bench::drain_part},
+                                   {"latency", bench::latency_part},
+                                   {"blocked", bench::blocked_part},
+                                   {"shapes", bench::shapes_part},
+                                   {"memory", bench::memory_part},
+                                   {"write", bench::write_part}}};
+  if (argc > 2 || (argc == 2 && std::ranges::count(parts, argv[1], &Part::first) == 0)) {
+    std::cerr << "usage: ./dev bench [drain|latency|blocked|shapes|memory|write]\n";
+    return 2;
+  }
+
+  // Redis's default. An fsync for every command would flatter us, as the poller sends them one by one.
+  support::Redis{}.call({"CONFIG", "SET", "appendonly", "no"});
+  std::cout << "Server " << support::Sql{support::mysql_server().url()}.value("SELECT VERSION()") << ", client "
+            << mysql_get_client_info() << ", " << std::thread::hardware_concurrency() << " cores\n";
+  for (const auto& [name, run] : parts) {
+    if (argc == 1 || name == argv[1]) run();
+  }
+  return bench::missed_targets() == 0 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << "The benchmark failed: " << error.what() << "\n";
+  return 1;
+}

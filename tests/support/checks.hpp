@@ -1,0 +1,94 @@
+#pragma once
+#include <gtest/gtest.h>
+
+#include <mutex>
+#include <outbox/testing.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/audit.hpp"
+#include "support/waiting.hpp"
+
+namespace support {
+
+using outbox::Delivery;
+using outbox::ErrorKind;
+using outbox::Message;
+using outbox::Outcome;
+using Texts = std::vector<std::string>;
+
+inline testing::AssertionResult has(std::string_view text, std::string_view part) {
+  if (text.find(part) != std::string_view::npos) return testing::AssertionSuccess() << text;
+  return testing::AssertionFailure() << "'" << part << "' is not in: " << text;
+}
+
+/// Whether `action` throws an `outbox::Error` of that kind, with those words and without the tests' passwords.
+template <class Action>
+testing::AssertionResult fails(ErrorKind kind, std::string_view words, Action action) {
+  try {
+    action();
+  } catch (const outbox::Error& error) {
+    if (error.kind() != kind) return testing::AssertionFailure() << "another kind of error: " << error.what();
+    if (has(error.what(), "s3cret")) return testing::AssertionFailure() << "a secret shows: " << error.what();
+    return has(error.what(), words);
+  }
+  return testing::AssertionFailure() << "nothing was thrown";
+}
+
+inline Message order(outbox::AggregateId key, outbox::Payload payload) {
+  return {.aggregate_type = "Order", .aggregate_id = std::move(key), .payload = std::move(payload)};
+}
+
+/// Payloads "1", "2" and so on, dealt out to `keys` keys in turn.
+inline std::vector<Message> numbered(int count, int keys, const std::string& key_prefix = "") {
+  std::vector<Message> messages;
+  messages.reserve(static_cast<std::size_t>(count));
+  for (int i = 0; i < count; ++i)
+    messages.push_back(order(key_prefix + std::to_string(i % keys), std::to_string(i + 1)));
+  return messages;
+}
+
+template <class Messages>
+Texts payloads(const Messages& messages) {
+  Texts texts;
+  for (const Message& message : messages) texts.push_back(message.payload);
+  return texts;
+}
+
+/// Refuses the messages whose payload starts with "bad".
+inline Outcome refuse_bad(const Delivery& message) {
+  return message.payload.starts_with("bad") ? Outcome::refused("it is bad") : Outcome::delivered();
+}
+
+/// Every message arrived, in key order, at most `repeats` times too often in all.
+inline testing::AssertionResult all_in_order(const std::vector<Delivery>& arrivals, std::size_t count,
+                                             std::size_t repeats = 0) {
+  const Audit audit{arrivals};
+  if (audit.distinct == count && audit.out_of_order == 0 && audit.repeats <= repeats)
+    return testing::AssertionSuccess();
+  return testing::AssertionFailure() << audit.distinct << " of " << count << " arrived, " << audit.out_of_order
+                                     << " out of order, with " << audit.repeats << " repeats";
+}
+
+class Log {
+ public:
+  outbox::Logger logger() {
+    return [this](outbox::LogLevel /*level*/, std::string_view line) {
+      const std::lock_guard lock{mutex_};
+      (text_ += line) += '\n';
+    };
+  }
+
+  std::string text() const {
+    const std::lock_guard lock{mutex_};
+    return text_;
+  }
+  std::ptrdiff_t lines() const { return std::ranges::count(text(), '\n'); }
+
+ private:
+  mutable std::mutex mutex_;
+  std::string text_;
+};
+
+}  // namespace support

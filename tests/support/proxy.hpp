@@ -1,0 +1,135 @@
+#pragma once
+#include <arpa/inet.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace support {
+
+/// Stands between a client and a real server on loopback, and injects faults.
+class Proxy {
+ public:
+  enum class Flow { to_server, to_client };
+  enum class Verdict {
+    pass,
+    swallow,  ///< Both sides stay connected, and hear nothing.
+    cut,
+  };
+  /// Sees, and may change, each piece of traffic. It is also asked, with no bytes, about a new connection.
+  using Rule = std::function<Verdict(Flow, std::string& bytes)>;
+
+  explicit Proxy(int server_port)
+      : server_port_{server_port}, listener_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)} {
+    sockaddr_in address = loopback(0);
+    socklen_t size = sizeof address;
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    if (listener_ < 0 || bind(listener_, generic, size) != 0 || listen(listener_, 64) != 0 ||
+        getsockname(listener_, generic, &size) != 0) {
+      throw std::runtime_error{"the proxy cannot listen"};
+    }
+    port_ = ntohs(address.sin_port);
+    acceptor_ = std::thread{[this] { accept_all(); }};
+  }
+  Proxy(const Proxy&) = delete;
+  Proxy& operator=(const Proxy&) = delete;
+  ~Proxy() {
+    closing_ = true;
+    acceptor_.join();
+    close(listener_);
+  }
+
+  [[nodiscard]] int port() const { return port_; }
+  [[nodiscard]] int connections() const { return connections_; }
+
+  void set(Rule rule) {
+    const std::lock_guard lock{mutex_};
+    rule_ = std::move(rule);
+  }
+  void set(Verdict verdict) {
+    set([verdict](Flow /*flow*/, std::string& /*bytes*/) { return verdict; });
+  }
+
+ private:
+  static sockaddr_in loopback(int port) {
+    sockaddr_in address{};
+    address.sin_family = AF_INET;
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    address.sin_port = htons(static_cast<std::uint16_t>(port));
+    return address;
+  }
+
+  Verdict judge(Flow flow, std::string& bytes) {
+    const std::lock_guard lock{mutex_};
+    return rule_ ? rule_(flow, bytes) : Verdict::pass;
+  }
+
+  void accept_all() {
+    std::vector<std::jthread> pumps;
+    while (!closing_) {
+      pollfd entry{listener_, POLLIN, 0};
+      if (poll(&entry, 1, 10) != 1) continue;
+      const int client = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
+      if (client < 0) continue;
+      ++connections_;
+      pumps.emplace_back([this, client] {
+        const int server = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (server >= 0) {
+          pump(client, server);
+          close(server);
+        }
+        close(client);
+      });
+    }
+  }
+
+  void pump(int client, int server) {
+    const sockaddr_in address = loopback(server_port_);
+    std::string bytes;
+    if (judge(Flow::to_server, bytes) == Verdict::cut ||
+        connect(server, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+      return;
+    }
+    const int on = 1;
+    for (const int side : {client, server}) setsockopt(side, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    while (!closing_) {
+      std::array<pollfd, 2> sides{{{client, POLLIN, 0}, {server, POLLIN, 0}}};
+      poll(sides.data(), 2, 10);
+      if (sides[0].revents != 0 && !forward(client, server, Flow::to_server)) return;
+      if (sides[1].revents != 0 && !forward(server, client, Flow::to_client)) return;
+    }
+  }
+
+  bool forward(int from, int to, Flow flow) {
+    std::string bytes(std::size_t{64} << 10U, '\0');
+    const ssize_t size = recv(from, bytes.data(), bytes.size(), 0);
+    if (size <= 0) return false;
+    bytes.resize(static_cast<std::size_t>(size));
+    const Verdict verdict = judge(flow, bytes);
+    if (verdict != Verdict::pass) return verdict == Verdict::swallow;
+    return send(to, bytes.data(), bytes.size(), MSG_NOSIGNAL) == static_cast<ssize_t>(bytes.size());
+  }
+
+  int server_port_;
+  int listener_;
+  int port_ = 0;
+  std::atomic<bool> closing_ = false;
+  std::atomic<int> connections_ = 0;
+  std::mutex mutex_;
+  Rule rule_;
+  std::thread acceptor_;
+};
+
+}  // namespace support
