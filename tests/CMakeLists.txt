@@ -7,6 +7,9 @@ if(OUTBOX_SANITIZE)
   add_link_options(-fsanitize=${OUTBOX_SANITIZE})
 endif()
 
+# See include/outbox/core/warnings.hpp.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
 # The programs that need servers. `./dev` builds them by name; they are no part of `all`.
 function(outbox_program name)
   add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})

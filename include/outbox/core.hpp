@@ -2,7 +2,11 @@
 // Everything that needs no client library: messages, writers and the relay.
 #include <nlohmann/json.hpp>
 
+#include "outbox/core/warnings.hpp"
+
+OUTBOX_HEADERS_BEGIN
 #include "outbox/relay/relay.hpp"
 #include "outbox/write/any_writer.hpp"
 #include "outbox/write/transaction.hpp"
 #include "outbox/write/writer.hpp"
+OUTBOX_HEADERS_END
