@@ -53,3 +53,5 @@ add_dependencies(bench outboxctl)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 set_tests_properties(package PROPERTIES LABELS tool TIMEOUT 600)
+# Never built here. It gives the linter the service's flags.
+outbox_program(package_service package/service.cpp)
