@@ -86,7 +86,9 @@ class Bed {
   /// Asks the database only at the end, because asking costs it more than asking Redis.
   void wait_until_settled() const {
     if (!eventually([&] { return redis.length(stream) >= written_; }, 20min) || !eventually([&] {
-          return db.run("SELECT 1 FROM outbox_messages WHERE status = 'PENDING' ORDER BY id DESC LIMIT 1").empty();
+          return db
+              .run("SELECT 1 FROM outbox_messages WHERE status = 'PENDING' AND shelved = 0 ORDER BY id DESC LIMIT 1")
+              .empty();
         }) ||
         db.pending() != 0) {
       throw std::runtime_error{"the outbox did not drain"};

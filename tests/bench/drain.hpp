@@ -18,7 +18,7 @@ inline void textbook_poller(const Bed& bed) {
     outbox::detail::mysql::run(
         db.get(),
         "SELECT id, message_id, aggregate_type, aggregate_id, event_type, payload FROM outbox_messages "
-        "WHERE status = 'PENDING' AND id > " +
+        "FORCE INDEX (PRIMARY) WHERE status = 'PENDING' AND id > " +
             last + " ORDER BY id LIMIT 100",
         "poll");
     const outbox::detail::mysql::Result rows{mysql_store_result(db.get())};

@@ -80,20 +80,20 @@ inline void latency_part() {
 }
 
 /// `id_step` above 1 puts a gap after every refused row, as rollbacks and published rows between them would.
-inline void behind_refused_rows(const std::string& layout, int id_step) {
+inline void behind_refused_rows(const std::string& layout, int id_step, long keys) {
   constexpr long refused = 100'000;
   Bed bed;
   bed.redis.call({"SET", "not-a-stream", ""});
   bed.db.run("SET auto_increment_increment = " + std::to_string(id_step));
-  bed.fill(refused, [](long number) {
-    outbox::Message made = message(number, std::to_string(number));
+  bed.fill(refused, [&](long number) {
+    outbox::Message made = message(number, std::to_string(number % keys));
     made.destination = "not-a-stream";
     return made;
   });
   Stopwatch watch;
   outbox::Relay relay{bed.store, Stopwatch::Publisher{&watch}, {.log = {}}};
   relay.start();
-  if (!eventually([&] { return relay.stats().pending == refused && bed.db.count("attempts = 0") == 0; }, 5min)) {
+  if (!eventually([&] { return relay.stats().pending == refused && bed.db.count("NOT shelved") <= 4000; }, 5min)) {
     throw std::runtime_error{"the rows were not all refused"};
   }
   const auto before = relay.stats().refused;
@@ -103,9 +103,10 @@ inline void behind_refused_rows(const std::string& layout, int id_step) {
 }
 
 inline void blocked_part() {
-  heading("A healthy message, polled for, while Redis keeps refusing 100,000 other keys (300 messages in 30 s)");
-  behind_refused_rows("refused rows side by side", 1);
-  behind_refused_rows("an id gap after every refused row", 2);
+  heading("A healthy message, polled for, while 100,000 rows wait that Redis refuses (300 messages in 30 s)");
+  behind_refused_rows("a key each, side by side", 1, 100'000);
+  behind_refused_rows("a key each, an id gap after every row", 2, 100'000);
+  behind_refused_rows("10 keys, an id gap after every row", 2, 10);
 }
 
 }  // namespace bench

@@ -129,9 +129,25 @@ TEST_F(Guest, what_it_reads_does_not_grow_with_the_published_rows) {
   const auto anchor = scan.newest.value_or(outbox::detail::Anchor{});
   const std::vector ids{scan.pending[0].id, scan.pending[1].id, scan.pending[5].id};
   EXPECT_EQ(session.fetch({anchor, ids}).rows.size(), 3U);
-  session.mark({anchor, ids, {{scan.pending[2].id, 1, "no", 1s}}});
+  session.mark({anchor, ids, {{scan.pending[2].id, 1, "no", 1s}}, {}});
   EXPECT_EQ(db.pending(), 7);
   EXPECT_LT(rows_read() - before, 200);
+}
+
+TEST_F(Guest, rows_that_wait_among_gaps_are_shelved_so_that_polls_skip_them) {
+  db.run("SET auto_increment_increment = 2");
+  commit({order(0, "bad")});
+  commit(numbered(3000, 1));
+  recorder.answer_with(refuse_bad);
+  auto options = quick();
+  options.max_batch_messages = 20;
+  const auto relay = start(store, recorder, options);
+  ASSERT_TRUE(eventually([&] { return db.count("NOT shelved") < 200; }));
+  EXPECT_EQ(db.count("status = 'PENDING' AND attempts = 0"), 3000);
+
+  db.run("UPDATE outbox_messages SET status = 'DEAD' WHERE payload = 'bad'");
+  ASSERT_TRUE(drains());
+  EXPECT_TRUE(all_in_order(recorder.delivered(), 3000));
 }
 
 TEST_F(ExclusiveGuest, connections_that_the_servers_closed_as_idle_cost_no_warning) {

@@ -70,6 +70,23 @@ TEST_F(Lease, holder_that_is_cut_off_mid_send_breaks_no_order_when_it_returns) {
   EXPECT_TRUE(all_in_order(recorder.delivered(), 2000, 500));
 }
 
+TEST_F(Lease, holder_that_was_replaced_early_does_not_overtake_a_row_that_its_successor_refused) {
+  const auto stale = start(store, recorder, with_lease(1h));
+  ASSERT_TRUE(eventually([&] { return stale.stats().holds_lease; }));
+  // As if the database's clock had jumped, and another relay had taken over and refused the first message.
+  db.run("UPDATE outbox_messages_state SET lease_holder = 'successor'");
+  db.run("BEGIN");
+  outbox::OutboxWriter{db.get()}.write(numbered(2, 1));
+  db.run("UPDATE outbox_messages SET attempts = 1, next_attempt_at = UTC_TIMESTAMP() WHERE payload = '1'");
+  db.run("COMMIT");
+  ASSERT_TRUE(eventually([&] { return stale.stats().lease_holder == "successor" || !recorder.attempts().empty(); }));
+  EXPECT_EQ(payloads(recorder.attempts()), Texts{});
+
+  db.run("UPDATE outbox_messages_state SET lease_expires_at = NULL");
+  ASSERT_TRUE(drains());
+  EXPECT_EQ(payloads(recorder.attempts()), (Texts{"1", "2"}));
+}
+
 TEST_F(Lease, deleted_row_is_reported_instead_of_standing_by_for_ever) {
   const auto relay = start(store, recorder, with_lease(300ms));
   ASSERT_TRUE(eventually([&] { return relay.stats().holds_lease; }));

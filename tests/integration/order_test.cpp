@@ -174,6 +174,14 @@ TEST_F(Order, row_made_pending_again_by_hand_is_not_stranded) {
   EXPECT_EQ(payloads(recorder.delivered()), (Texts{"1", "2", "3", "2"}));
 }
 
+TEST_F(Order, row_inserted_with_a_next_attempt_is_not_stranded) {
+  const auto relay = relay_to_recorder();
+  commit(numbered(1, 1));
+  ASSERT_TRUE(drains());
+  db.run("INSERT INTO outbox_messages (aggregate_type, payload, next_attempt_at) VALUES ('T', '', UTC_TIMESTAMP())");
+  EXPECT_TRUE(drains());
+}
+
 TEST_F(Order, two_outboxes_in_one_database_keep_to_themselves) {
   const outbox::MySqlStore second{address.url(), {.table = "second"}};
   second.migrate();

@@ -23,7 +23,8 @@ class World {
   void act() {
     const auto dice = random_() % 1000;
     if (dice < 200) return write();
-    if (dice < 260) return clock_.advance(std::chrono::milliseconds{random_() % 700});
+    if (dice < 260) return advance(std::chrono::milliseconds{random_() % 700});
+    if (dice < 265) return database_clock_.advance(5s);  // Ends a lease behind its holder's back.
     if (dice < 275) return store_.set_available(random_() % 4 != 0);
     if (dice < 280) {
       broker_down_ = random_() % 3 == 0;
@@ -39,7 +40,7 @@ class World {
     store_.set_available(true);
     for (int round = 0; round < 20'000 && store_.pending() > 0; ++round) {
       for (std::size_t role = 0; role < relays_[0]->roles(); ++role) take_turn(0, role);
-      clock_.advance(50ms);
+      advance(50ms);
     }
   }
 
@@ -57,6 +58,11 @@ class World {
 
  private:
   static constexpr std::size_t keys = 6;
+
+  void advance(std::chrono::milliseconds by) const {
+    clock_.advance(by);
+    database_clock_.advance(by);
+  }
 
   std::unique_ptr<Engine> make_relay() {
     const outbox::RelayOptions options{.retry = {.initial = 200ms, .cap = 1s},
@@ -119,7 +125,8 @@ class World {
 
   std::mt19937 random_;
   outbox::testing::FakeClock clock_;
-  outbox::testing::MemoryStore store_{clock_};
+  outbox::testing::FakeClock database_clock_;
+  outbox::testing::MemoryStore store_{database_clock_};
   std::array<std::unique_ptr<Engine>, 2> relays_;
   std::vector<MemoryConnection> writers_;
   std::set<std::pair<std::size_t, std::size_t>> busy_;

@@ -66,13 +66,13 @@ TEST(Scanner, eases_from_no_wait_to_the_poll_interval) {
   std::vector<long> waits;
   for (int i = 0; i < 8; ++i) {
     scanner.request(now);
-    scanner.accept({true, {}, {}}, now);
+    scanner.accept({}, now);
     waits.push_back((scanner.due() - now) / 1ms);
     now = scanner.due();
   }
   EXPECT_EQ(waits, (std::vector<long>{0, 1, 2, 4, 8, 16, 25, 25}));
   scanner.request(now);
-  scanner.accept({true, Anchor{1, "a"}, {{1, 0}}}, now);
+  scanner.accept({true, Anchor{1, "a"}, {{1, 0}}, {}}, now);
   EXPECT_EQ(scanner.due(), now);
 }
 
@@ -81,28 +81,23 @@ TEST(Scanner, wake_during_a_scan_earns_another) {
   for (int i = 0; i < 3; ++i) {
     scanner.request({});
     if (i == 2) scanner.wake();
-    scanner.accept({true, {}, {}}, {});
+    scanner.accept({}, {});
   }
   EXPECT_LE(scanner.due(), Time{});
 }
 
-TEST(Scanner, admits_nothing_from_a_peek_past_crowded_gaps) {
-  ScanResult crowd{true, Anchor{}, {}};
-  for (RowId id = 2; id <= 12'000; id += 2) crowd.pending.push_back({id, 0});
+TEST(Scanner, reads_shelved_rows_until_it_has_reached_the_end_and_gets_past_known_ones) {
+  ScanResult page{true, Anchor{}, {}, {}};
+  for (RowId id = 2; page.pending.size() < Scanner::poll_rows; id += 2) page.pending.push_back({id, 0});
   Scanner scanner{25ms};
-  const Time start;
-  for (const Time now : {start, start + 50ms}) {
-    scanner.request(now);
-    scanner.accept(crowd, now + 50ms);
-  }
-  EXPECT_EQ(scanner.request(start + 150ms).ranges, (std::vector<IdRange>{{12'001, every_id.last}}));
-  scanner.accept({true, Anchor{}, {{12'002, 0}}}, start + 150ms);
-  EXPECT_EQ(scanner.known(), 6000U);
+  scanner.request({});
+  scanner.accept(page, {});
 
-  ASSERT_LE(scanner.due(), start + 150ms);
-  const ScanRequest full = scanner.request(start + 150ms);
-  EXPECT_EQ(full.ranges.size(), Gaps::max_ranges);
-  EXPECT_GT(full.limit, Scanner::scan_rows + 5900);
+  const ScanRequest second = scanner.request({});
+  EXPECT_EQ(second.rows, ScanRequest::Rows::all);
+  EXPECT_GT(second.limit, 2 * Scanner::poll_rows - Gaps::max_ranges);
+  EXPECT_EQ(scanner.accept(page, {}).size(), Scanner::poll_rows);
+  EXPECT_EQ(scanner.request({}).rows, ScanRequest::Rows::unshelved);
 }
 
 }  // namespace

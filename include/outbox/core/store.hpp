@@ -34,18 +34,24 @@ struct Anchor {
 struct RowRef {
   RowId id;
   std::uint32_t bytes;
+  /// It has a `next_attempt_at`, and so stands apart in the index, where polls need not pass over it.
+  bool shelved = false;
 };
 
 struct ScanRequest {
+  enum class Rows { all, unshelved };
+
   std::optional<Anchor> anchor;
   std::vector<IdRange> ranges;  ///< Ascending, and at least one.
   std::size_t limit = 0;
+  Rows rows = Rows::all;
 };
 
 struct ScanResult {
   bool anchor_intact = false;
   std::optional<Anchor> newest;  ///< The table's last row, whatever its status.
   std::vector<RowRef> pending;   ///< The lowest ids in the ranges, ascending.
+  std::string lease_holder;
 };
 
 struct FetchRequest {
@@ -77,6 +83,7 @@ struct Marks {
   Anchor anchor;
   std::vector<RowId> published;
   std::vector<Refusal> refused;
+  std::vector<RowId> shelved;  ///< To be given a `next_attempt_at` of now, if they have none.
 };
 
 /// One connection, for one thread. Each call is atomic on one snapshot, holds nothing afterwards, and

@@ -212,23 +212,23 @@ class Engine {
   }
 
   void read(Time now, Lock& lock) {
-    const ReadRequest request = scheduler_.next_read(now);
-    if (const auto* scan = std::get_if<ScanRequest>(&request)) {
-      read(&StoreSession::scan, *scan, lock);
-    } else {
-      read(&StoreSession::fetch, std::get<FetchRequest>(request), lock);
-    }
+    std::visit([&](const auto& request) { read(request, lock); }, scheduler_.next_read(now));
     if (scheduler_.full()) reporter_.waiting_memory_full(now);
   }
 
-  template <class Request, class Result>
-  void read(Result (StoreSession::*call)(const Request&), const Request& request, Lock& lock) {
-    Result result;
-    if (use(read_role, lock, [&](StoreSession& db) { result = (db.*call)(request); })) {
-      scheduler_.read_done(std::move(result), clock_());
-    } else {
-      scheduler_.read_failed();
-    }
+  void read(const ScanRequest& request, Lock& lock) {
+    ScanResult result;
+    if (!use(read_role, lock, [&](StoreSession& db) { result = db.scan(request); })) return scheduler_.read_failed();
+    if (result.lease_holder == name_) return scheduler_.read_done(result, clock_());
+    // The new holder may have shelved rows that this scan therefore lacks.
+    scheduler_.lease_doubted();
+    scheduler_.read_failed();
+  }
+
+  void read(const FetchRequest& request, Lock& lock) {
+    FetchResult result;
+    if (!use(read_role, lock, [&](StoreSession& db) { result = db.fetch(request); })) return scheduler_.read_failed();
+    scheduler_.read_done(std::move(result), clock_());
   }
 
   void mark(Time now, Lock& lock) {

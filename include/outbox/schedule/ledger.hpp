@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <deque>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "outbox/core/store.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/key.hpp"
+#include "outbox/schedule/ref_queue.hpp"
 
 namespace outbox::detail {
 
@@ -51,16 +53,27 @@ class Ledger {
     mark_by_ = std::min(mark_by_, now + linger);
   }
 
+  /// Notes a mark's worth of rows to shelve, unless some are noted already. It only makes polls cheaper, so
+  /// it goes when nothing else is due, and is not retried.
+  void shelve(std::span<const RowRef> rows, Anchor anchor) {
+    if (!shelving_.shelved.empty()) return;
+    shelving_.anchor = std::move(anchor);
+    BatchBudget budget{max_published_rows, max_published_bytes};
+    for (const RowRef& row : rows) {
+      if (!budget.spend(row.bytes)) break;
+      shelving_.shelved.push_back(row.id);
+    }
+  }
+  void cancel_shelving() { shelving_ = {}; }
+
   [[nodiscard]] std::size_t size() const { return acknowledged_ + refused_.size(); }
   [[nodiscard]] std::size_t refusals() const { return refused_.size(); }
 
-  [[nodiscard]] Time due() const {
-    const bool full = (!published_.empty() && published_.front().closed) || refused_.size() >= max_refused_rows;
-    return full ? at_once : mark_by_;
-  }
+  [[nodiscard]] Time due() const { return shelving_.shelved.empty() ? outcomes_due() : at_once; }
 
   /// The oldest outcomes. They stay here until `settle`.
   Marks next(Time now) {
+    if (outcomes_due() > now && !shelving_.shelved.empty()) return std::exchange(shelving_, {});
     Marks marks;
     if (!published_.empty()) {
       Published& group = published_.front();
@@ -104,6 +117,12 @@ class Ledger {
     bool closed = false;
   };
 
+  [[nodiscard]] Time outcomes_due() const {
+    const bool full = (!published_.empty() && published_.front().closed) || refused_.size() >= max_refused_rows;
+    return full ? at_once : mark_by_;
+  }
+
+  Marks shelving_;
   std::deque<Published> published_;
   std::deque<Refused> refused_;
   std::size_t acknowledged_ = 0;

@@ -16,13 +16,16 @@ namespace outbox::detail {
 
 /// Finds each pending row once, in an order that is safe to deliver in.
 ///
-/// If A must precede B, then A has the lower id and every snapshot that shows B shows A. A full scan
-/// covers all the gaps below the last id that it returns, in one snapshot, so it never finds B first.
+/// If A must precede B, then A has the lower id and every snapshot that shows B shows A. A poll covers all
+/// the gaps below the last id that it returns, in one snapshot, so it never finds B first.
+///
+/// Once it has reached the end of the table, a poll leaves out shelved rows. That hides none that we do not
+/// know: a relay shelves only rows that it found, and finds rows only in snapshots that show it holding the
+/// lease. So what another relay shelves was committed before our lease began, and before our first polls.
 class Scanner {
  public:
-  static constexpr std::size_t scan_rows = 20'000;
+  static constexpr std::size_t poll_rows = 20'000;
   static constexpr std::size_t audit_rows = 5'000;
-  static constexpr std::size_t crowded_rows = 5'000;
   static constexpr std::chrono::seconds audit_interval{1};
 
   explicit Scanner(Duration poll_interval) : poll_interval_{poll_interval} {}
@@ -30,28 +33,24 @@ class Scanner {
   [[nodiscard]] Time due() const { return woken_ ? at_once : std::min(next_poll_, next_audit_); }
   void wake() { woken_ = true; }
 
+  /// A poll or, now and then, an audit: the next slice of a walk through all pending rows, for any that
+  /// somebody made pending again. Those have waived their order.
   ScanRequest request(Time now) {
-    asked_at_ = now;
-    if (now >= next_audit_) return ask(Kind::audit, {{audit_from_, every_id.last}}, audit_rows);
-    if (!std::exchange(woken_, false) && now < next_full_) return ask(Kind::peek, {gaps_.ranges().back()}, 1);
-    known_in_gaps_ = 0;
-    for (const IdRange& range : gaps_.ranges()) known_in_gaps_ += known_.count_in(range);
-    // Rows that we know must not use up the limit, or the scan would never get past them.
-    return ask(Kind::full, gaps_.ranges(), scan_rows + known_in_gaps_);
+    auditing_ = now >= next_audit_;
+    if (auditing_) return {anchor_, {{audit_from_, every_id.last}}, audit_rows, ScanRequest::Rows::all};
+    woken_ = false;
+    // Rows that we know must not use up the limit, or the poll would never get past them.
+    limit_ = poll_rows;
+    for (const IdRange& range : gaps_.ranges()) limit_ += known_.count_in(range);
+    return {anchor_, gaps_.ranges(), limit_, reached_end_ ? ScanRequest::Rows::unshelved : ScanRequest::Rows::all};
   }
 
-  /// Takes the answer to the last request, whose anchor was intact.
-  void accept(const ScanResult& result, Time now) {
+  /// Takes a trusted answer to the last request. Returns the known rows that every poll would read again.
+  std::vector<RowRef> accept(const ScanResult& result, Time now) {
     anchor_ = result.newest;
-    switch (kind_) {
-      case Kind::full:
-        return accept_full(result.pending, now);
-      case Kind::peek:
-        woken_ = woken_ || !result.pending.empty();
-        return ease(now);
-      case Kind::audit:
-        return accept_audit(result.pending, now);
-    }
+    if (!auditing_) return accept_poll(result.pending, now);
+    accept_audit(result.pending, now);
+    return {};
   }
 
   /// The row is finished, and is to be found again only if it turns pending again.
@@ -65,45 +64,35 @@ class Scanner {
   [[nodiscard]] Anchor anchor() const { return anchor_.value_or(Anchor{}); }
 
  private:
-  enum class Kind {
-    full,
-    /// Looks only past the last row. It stands in for full scans while those are slow, because many rows
-    /// wait inside merged gaps, and calls for one when it sees anything.
-    peek,
-    /// Walks the table a slice at a time for rows that somebody made pending again. They have waived order.
-    audit,
-  };
-
-  ScanRequest ask(Kind kind, std::vector<IdRange> ranges, std::size_t limit) {
-    kind_ = kind;
-    limit_ = limit;
-    return {anchor_, std::move(ranges), limit};
-  }
-
-  void accept_full(const std::vector<RowRef>& pending, Time now) {
+  std::vector<RowRef> accept_poll(const std::vector<RowRef>& pending, Time now) {
     std::vector<RowId> found;
+    std::vector<RowRef> read_again;
     for (const RowRef& ref : pending) {
-      if (admit(ref)) found.push_back(ref.id);
+      if (admit(ref)) {
+        found.push_back(ref.id);
+      } else if (!ref.shelved) {
+        read_again.push_back(ref);
+      }
     }
     // The largest id stays a gap so that there is always a range to scan.
     if (!found.empty() && found.back() == every_id.last) found.pop_back();
     gaps_.fill(found);
-    if (!found.empty()) wait_ = {};
-    ease(now);
-    woken_ = woken_ || pending.size() == limit_;
+    reached_end_ = reached_end_ || pending.size() < limit_;
 
-    const bool slow = known_in_gaps_ >= crowded_rows && pending.size() < limit_;
-    next_full_ = slow ? now + std::min<Duration>(10 * (now - asked_at_), std::chrono::seconds{1}) : at_once;
-    if (next_audit_ == never) next_audit_ = now + audit_interval;
+    if (!found.empty()) wait_ = {};
+    next_poll_ = now + wait_;
+    wait_ = std::min<Duration>(std::max<Duration>(2 * wait_, std::chrono::milliseconds{1}), poll_interval_);
+    if (reached_end_ && next_audit_ == never) next_audit_ = now + audit_interval;
+    return read_again;
   }
 
   void accept_audit(const std::vector<RowRef>& pending, Time now) {
     bool found = false;
     for (const RowRef& ref : pending) {
-      // A row in a gap may have to wait for one below this slice, so it is left to the full scan.
-      if (!gaps_.contains(ref.id) && admit(ref)) found = true;
+      // What a poll will find is left to it, since the row may have to wait for one below this slice.
+      if ((ref.shelved || !gaps_.contains(ref.id)) && admit(ref)) found = true;
     }
-    const bool more = pending.size() == limit_;
+    const bool more = pending.size() == audit_rows;
     audit_from_ = more ? pending.back().id : every_id.first;
     next_audit_ = now + (found && more ? poll_interval_ : audit_interval);
   }
@@ -114,28 +103,21 @@ class Scanner {
     return is_new;
   }
 
-  void ease(Time now) {
-    next_poll_ = now + wait_;
-    wait_ = std::min<Duration>(std::max<Duration>(2 * wait_, std::chrono::milliseconds{1}), poll_interval_);
-  }
-
   Duration poll_interval_;
   Gaps gaps_;
   IdSet known_;  ///< Found and not finished.
   RefQueue unread_;
   std::optional<Anchor> anchor_;
+  bool reached_end_ = false;
 
   bool woken_ = false;
   Duration wait_{};
   Time next_poll_ = at_once;
-  Time next_full_ = at_once;
   Time next_audit_ = never;
   RowId audit_from_ = every_id.first;
 
-  Kind kind_ = Kind::full;
-  Time asked_at_;
+  bool auditing_ = false;
   std::size_t limit_ = 0;
-  std::size_t known_in_gaps_ = 0;
 };
 
 }  // namespace outbox::detail

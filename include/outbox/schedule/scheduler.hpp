@@ -59,6 +59,7 @@ class Scheduler {
     // Another relay may have worked since we last did.
     if (answer != Lease::Answer::renewed) start_over();
   }
+  void lease_doubted() { lease_.doubt(); }
   void lease_released() { lease_.released(); }
 
   [[nodiscard]] Time read_due(Time now) const {
@@ -89,7 +90,11 @@ class Scheduler {
   }
 
   void read_done(const ScanResult& result, Time now) {
-    if (end_read(result.anchor_intact)) scanner_.accept(result, now);
+    if (!end_read(result.anchor_intact)) return;
+    const std::vector<RowRef> read_again = scanner_.accept(result, now);
+    // Rows that are on their way are about to leave the index anyway.
+    const std::size_t moving = acknowledged() + 4 * options_->max_batch_messages;
+    if (read_again.size() > moving) ledger_.shelve(read_again, scanner_.anchor());
   }
 
   void read_done(FetchResult result, Time now) {
@@ -217,6 +222,7 @@ class Scheduler {
   /// Forgets the table and reads it anew, but only once all that was sent is marked: nothing is repeated.
   void start_over() {
     starting_over_ = true;
+    ledger_.cancel_shelving();
     start_over_if_settled();
   }
 

@@ -32,21 +32,29 @@ class SqlSession final : public StoreSession {
   void verify() override { sql_.verify(*db_, table_); }
 
   ScanResult scan(const ScanRequest& request) override {
-    std::string sql = "(SELECT 'p', id, size_bytes, NULL FROM " + messages_ + std::string{sql_.by_status} +
-                      " WHERE status = 'PENDING' AND " + any_of("id", request.ranges) + " ORDER BY id LIMIT " +
-                      std::to_string(request.limit) + ") UNION ALL (SELECT 'n', id, 0, message_id FROM " + messages_ +
-                      " ORDER BY id DESC LIMIT 1)";
+    const auto pending = [&](const std::string& shelved) {
+      return "(SELECT '" + shelved + "', id, size_bytes, NULL FROM " + messages_ + std::string{sql_.by_status} +
+             " WHERE status = 'PENDING' AND shelved = " + shelved + " AND " + any_of("id", request.ranges) +
+             " ORDER BY id LIMIT " + std::to_string(request.limit) + ") UNION ALL ";
+    };
+    std::string sql = pending("FALSE") + (request.rows == ScanRequest::Rows::all ? pending("TRUE") : "") +
+                      "(SELECT 'n', id, 0, message_id FROM " + messages_ + " ORDER BY id DESC LIMIT 1) UNION ALL " +
+                      "(SELECT 'l', 0, 0, lease_holder FROM " + state_ + " WHERE id = 1)";
     if (request.anchor) {
       sql += " UNION ALL (SELECT 'a', id, 0, NULL FROM " + messages_ + " a WHERE " + is_anchor(*request.anchor) + ")";
     }
     ScanResult result;
     result.anchor_intact = !request.anchor;
     db_->query(sql, [&](SqlRow row) {
-      if (row[0] == "p") result.pending.push_back({sql_number(row[1]), sql_number<std::uint32_t>(row[2])});
+      if (row[0] == "FALSE" || row[0] == "TRUE") {
+        result.pending.push_back({sql_number(row[1]), sql_number<std::uint32_t>(row[2]), row[0] == "TRUE"});
+      }
+      if (row[0] == "l") result.lease_holder = row[3];
       if (row[0] == "n") result.newest = Anchor{sql_number(row[1]), std::string{row[3]}};
       if (row[0] == "a") result.anchor_intact = true;
     });
     ensure_ascending(result.pending, [](const RowRef& ref) { return ref.id; });
+    if (result.pending.size() > request.limit) result.pending.resize(request.limit);
     return result;
   }
 
@@ -69,9 +77,9 @@ class SqlSession final : public StoreSession {
   }
 
   void mark(const Marks& marks) override {
-    if (!marks.published.empty()) {
-      update("status = 'PUBLISHED', published_at = " + std::string{sql_.now}, marks.published, marks.anchor);
-    }
+    const std::string now{sql_.now};
+    update("status = 'PUBLISHED', next_attempt_at = NULL, published_at = " + now, marks.published, marks.anchor);
+    update("next_attempt_at = COALESCE(next_attempt_at, " + now + ")", marks.shelved, marks.anchor);
     for (std::span left{marks.refused}; !left.empty();) left = left.subspan(record_some(left, marks.anchor));
   }
 
@@ -129,6 +137,7 @@ class SqlSession final : public StoreSession {
 
   /// By id list: a range would also mark a late commit that was never sent.
   void update(const std::string& assignments, std::span<const RowId> ids, const Anchor& anchor) {
+    if (ids.empty()) return;
     std::string list;
     for (const RowId id : ids) (list += list.empty() ? "" : ",") += std::to_string(id);
     // MySQL lets an UPDATE read its own table only through a derived table that LIMIT keeps apart.
@@ -165,7 +174,6 @@ class SqlSession final : public StoreSession {
     return "(" + (list.empty() ? sql.substr(4) : column + " IN (" + list + ")" + sql) + ")";
   }
 
-  /// They come in order in practice, which SQL does not promise.
   template <class T, class Id>
   static void ensure_ascending(std::vector<T>& items, Id id) {
     if (!std::ranges::is_sorted(items, {}, id)) std::ranges::sort(items, {}, id);

@@ -60,6 +60,7 @@ class MemorySession final : public StoreSession {
   ScanResult scan(const ScanRequest& request) override {
     const auto lock = table_->reach();
     ScanResult result;
+    result.lease_holder = table_->lease_holder;
     result.anchor_intact = !request.anchor || intact(*request.anchor);
     if (const auto last = table_->rows.rbegin(); last != table_->rows.rend()) {
       result.newest = Anchor{last->first, last->second.message_id};
@@ -68,7 +69,9 @@ class MemorySession final : public StoreSession {
       const auto end = table_->pending.upper_bound(range.last);
       for (auto id = table_->pending.lower_bound(range.first); id != end && result.pending.size() < request.limit;
            ++id) {
-        result.pending.push_back({*id, size_of(table_->rows.at(*id))});
+        const testing::StoredMessage& row = table_->rows.at(*id);
+        const bool shelved = row.next_attempt_at.has_value();
+        if (!shelved || request.rows == ScanRequest::Rows::all) result.pending.push_back({*id, size_of(row), shelved});
       }
     }
     return result;
@@ -92,12 +95,16 @@ class MemorySession final : public StoreSession {
     const auto lock = table_->reach();
     if (!intact(marks.anchor)) return;
     for (const RowId id : marks.published) finish(id, testing::Status::published);
+    for (const RowId id : marks.shelved) {
+      if (!table_->pending.contains(id)) continue;
+      auto& next_attempt_at = table_->rows.at(id).next_attempt_at;
+      next_attempt_at = next_attempt_at.value_or(table_->clock());
+    }
     for (const Refusal& refusal : marks.refused) {
       if (!table_->pending.contains(refusal.id)) continue;
       testing::StoredMessage& stored = table_->rows.at(refusal.id);
       stored.attempts = refusal.attempts;
       stored.last_error = refusal.error;
-      stored.next_attempt_at.reset();
       if (refusal.retry_in) {
         stored.next_attempt_at = table_->clock() + *refusal.retry_in;
       } else {
@@ -141,7 +148,9 @@ class MemorySession final : public StoreSession {
   }
 
   void finish(RowId id, testing::Status status) {
-    if (table_->pending.erase(id) == 1) table_->rows.at(id).status = status;
+    if (table_->pending.erase(id) == 0) return;
+    table_->rows.at(id).status = status;
+    table_->rows.at(id).next_attempt_at.reset();
   }
 
   std::shared_ptr<MemoryTable> table_;

@@ -105,7 +105,7 @@ inline std::string missing_part(SqlConnection& db, const TableName& table) {
                                        std::to_string(schema_version) + ". Upgrade the library"};
   }
   const TableShape messages{db, table.messages()};
-  messages.require(message_columns, {{"PRIMARY", "id"}, {"by_status", "status, id, size_bytes"}});
+  messages.require(message_columns, {{"PRIMARY", "id"}, {"by_status", "status, shelved, id, size_bytes"}});
   if (!messages.exists()) return "the table '" + table.messages() + "'";
   if (!state.exists()) return "the table '" + table.state() + "'";
   return version ? "" : "the row of '" + table.state() + "'";

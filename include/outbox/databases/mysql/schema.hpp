@@ -21,7 +21,7 @@ struct Column {
 
 /// Text columns are one character wider than the limit. Outside strict mode the server cuts a value to
 /// fit, and the CHECK can then still see that it was too long.
-inline constexpr std::array<Column, 15> message_columns{{
+inline constexpr std::array<Column, 16> message_columns{{
     {"id", "bigint", "NOT NULL AUTO_INCREMENT"},
     {"message_id", "varchar(256)", "NOT NULL DEFAULT (UUID())"},
     {"aggregate_type", "varchar(256)", "NOT NULL"},
@@ -36,8 +36,9 @@ inline constexpr std::array<Column, 15> message_columns{{
     {"next_attempt_at", "datetime(6)", "NULL"},
     {"created_at", "datetime(6)", "NOT NULL DEFAULT (UTC_TIMESTAMP(6))"},
     {"published_at", "datetime(6)", "NULL"},
-    // In the index, it lets the relay bound a read by bytes before it touches a payload. Invisible, so that
-    // INSERT ... SELECT * still works.
+    // These two are for the index: polls skip rows that wait, and a read is bounded by bytes before it touches
+    // a payload. They are invisible, so that INSERT ... SELECT * still works.
+    {"shelved", "tinyint(1)", "AS (next_attempt_at IS NOT NULL) STORED /*!80023 INVISIBLE */ /*M! INVISIBLE */"},
     {"size_bytes", "int",
      "AS (LENGTH(payload) + COALESCE(LENGTH(headers), 0)) STORED /*!80023 INVISIBLE */ /*M! INVISIBLE */"},
 }};
@@ -63,7 +64,7 @@ inline std::string create_table(const std::string& name, std::span<const Column>
 /// Each may be repeated, so a migration that was cut short can simply run again.
 inline std::vector<std::string> schema_statements(const TableName& table) {
   // There is no index on message_id: with a UNIQUE one, a duplicate blocks every other writer.
-  std::string keys = ",\n  KEY by_status (status, id, size_bytes)";
+  std::string keys = ",\n  KEY by_status (status, shelved, id, size_bytes)";
   const auto check = [&](const std::string& name, const std::string& condition) {
     // RENAME TABLE renames a constraint whose name has this form.
     keys += ",\n  CONSTRAINT " + quote_name(table.messages() + "_chk_" + name) + " CHECK (" + condition + ")";
