@@ -80,7 +80,7 @@ class Bed {
   [[nodiscard]] long written() const { return written_; }
 
   [[nodiscard]] std::vector<std::string> relay_command(const Address& broker = redis_server()) const {
-    return {OUTBOX_BIN "/outboxctl", "relay", "--db", url, "--to", broker.url()};
+    return {program("outboxctl"), "relay", "--db", url, "--to", broker.url()};
   }
 
   /// Asks the database only at the end, because asking costs it more than asking Redis.

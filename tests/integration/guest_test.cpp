@@ -111,7 +111,7 @@ TEST_F(Guest, what_it_reads_does_not_grow_with_the_published_rows) {
   for (int i = 1; i < 3000; ++i) kept += ", ('T', '', 'PUBLISHED')";
   db.run(kept);
   commit(numbered(10, 1));
-  outbox::detail::mysql::Endpoint endpoint = outbox::detail::mysql::parse_endpoint(address.url(), {});
+  const auto endpoint = outbox::detail::mysql::parse_endpoint(address.url(), {});
   auto owned = std::make_unique<outbox::detail::mysql::Connection>(endpoint, std::stop_token{});
   outbox::detail::SqlConnection& connection = *owned;
   outbox::detail::SqlSession session{std::move(owned), outbox::detail::mysql::dialect,

@@ -32,7 +32,7 @@ TEST_F(Lease, is_handed_over_on_stop_without_a_repeat) {
   std::array relays{start(store, redis(), with_lease(1h)), start(store, redis(), with_lease(1h)),
                     start(store, redis(), with_lease(1h))};
   for (int handover = 0; handover < 2; ++handover) {
-    auto holder = relays.end();
+    auto* holder = relays.end();
     ASSERT_TRUE(eventually([&] {
       holder = std::ranges::find_if(relays, [](const auto& relay) { return relay.stats().holds_lease; });
       return holder != relays.end();

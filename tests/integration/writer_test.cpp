@@ -121,6 +121,16 @@ TEST_F(Writer, leaves_the_callers_unread_results_alone) {
   EXPECT_EQ(other.count(), 1);
 }
 
+TEST_F(Writer, leaves_a_further_result_set_alone) {
+  db.run("BEGIN");
+  ASSERT_EQ(mysql_set_server_option(db.get(), MYSQL_OPTION_MULTI_STATEMENTS_ON), 0);
+  db.run("SELECT 1; DO 2");
+  EXPECT_TRUE(fails(ErrorKind::connection_busy, "results", [&] { write_one(); }));
+  EXPECT_EQ(mysql_next_result(db.get()), 0);
+  write_one();
+  EXPECT_EQ(db.count(), 1);
+}
+
 TEST_F(Writer, never_reconnects_even_when_the_client_library_would) {
   const Sql doomed{address.url()};
   const bool on = true;

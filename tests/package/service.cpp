@@ -5,7 +5,7 @@
 int main(int argc, char** argv) try {
   if (argc != 3) return 2;
 
-  outbox::MySqlStore store{argv[1]};
+  outbox::MySqlStore store{argv[1]};  // NOLINT(misc-const-correctness): as the README has it.
   store.migrate();
   outbox::Relay relay{store, outbox::RedisPublisher{argv[2]}};
   relay.start();

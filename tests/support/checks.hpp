@@ -25,7 +25,7 @@ inline testing::AssertionResult has(std::string_view text, std::string_view part
 
 /// Whether `action` throws an `outbox::Error` of that kind, with those words and without the tests' passwords.
 template <class Action>
-testing::AssertionResult fails(ErrorKind kind, std::string_view words, Action action) {
+testing::AssertionResult fails(ErrorKind kind, std::string_view words, const Action& action) {
   try {
     action();
   } catch (const outbox::Error& error) {

@@ -22,6 +22,8 @@ inline std::string environment(const std::string& name) {
   return value;
 }
 
+inline std::string program(const std::string& name) { return OUTBOX_BIN "/" + name; }
+
 /// `action` is start, stop or kill.
 inline void control_server(const std::string& action, const std::string& name) {
   Process script{{OUTBOX_SERVER_SCRIPT, action, name}};

@@ -109,7 +109,7 @@ TEST_F(Tool, bad_input_gets_its_cause_and_an_exit_code_and_shows_no_secret) {
 }
 
 TEST_F(Tool, orders_example_delivers_what_it_commits) {
-  Process example{{"sh", "-c", R"(echo 1250 999999 | "$0" "$1" "$2")", OUTBOX_BIN "/orders", address.url(),
+  Process example{{"sh", "-c", R"(echo 1250 999999 | "$0" "$1" "$2")", program("orders"), address.url(),
                    redis_server().in("5").url()}};
   EXPECT_EQ(example.wait(), 0);
   EXPECT_TRUE(has(example.output(), "rolled back"));

@@ -32,7 +32,7 @@ TEST(Message, integer_key_becomes_its_digits) {
 
 TEST(Message, payload_takes_json_text_and_bytes) {
   const nlohmann::json constant{{"a", 1}};
-  nlohmann::ordered_json ordered{{"b", 1}, {"a", 2}};
+  nlohmann::ordered_json ordered{{"b", 1}, {"a", 2}};  // NOLINT(misc-const-correctness): this picks another overload.
   EXPECT_EQ((Message{.payload = constant}.payload), R"({"a":1})");
   EXPECT_EQ((Message{.payload = ordered}.payload), R"({"b":1,"a":2})");
   EXPECT_EQ((Message{.payload = nlohmann::json("text")}.payload), R"("text")");

@@ -16,9 +16,8 @@ namespace outbox::detail {
 template <class Number>
 std::optional<Number> parse_number(std::string_view text, int base = 10) {
   Number number{};
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, number, base);
-  return result.ec == std::errc{} && result.ptr == end ? std::optional{number} : std::nullopt;
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), number, base);
+  return result.ec == std::errc{} && result.ptr == text.data() + text.size() ? std::optional{number} : std::nullopt;
 }
 
 /// `scheme://[user[:password]@]host[:port][/path][?name=value&...]`, percent-decoded.
@@ -115,7 +114,7 @@ class Url {
   void parse_parameter(std::string_view text) {
     if (text.empty()) return;
     std::string name = lower_case(decode(take_until(text, "=")));
-    std::replace(name.begin(), name.end(), '_', '-');
+    std::ranges::replace(name, '_', '-');
     require(query.emplace(std::move(name), decode(text)).second, "gives a parameter twice");
   }
 

@@ -58,6 +58,7 @@ class Gaps {
     std::ranges::sort(cuts, {}, [](const auto& cut) { return cut.second; });
 
     std::vector<IdRange> merged;
+    merged.reserve(max_ranges);
     RowId first = ranges.front().first;
     for (const auto& cut : cuts) {
       merged.push_back({std::exchange(first, ranges[cut.second].first), ranges[cut.second - 1].last});

@@ -81,6 +81,7 @@ class Connection {
   /// Adds a command to the pipeline, which the next `receive` sends.
   template <class... Arguments>
   void append(const Arguments&... arguments) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes go with them.
     std::array<const char*, sizeof...(arguments)> texts{std::string_view{arguments}.data()...};
     const std::array<std::size_t, sizeof...(arguments)> sizes{std::string_view{arguments}.size()...};
     if (redisAppendCommandArgv(context_.get(), sizeof...(arguments), texts.data(), sizes.data()) != REDIS_OK) fail();

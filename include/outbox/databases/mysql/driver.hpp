@@ -90,7 +90,7 @@ class Driver<MYSQL*> {
 
   [[nodiscard]] bool busy() const {
     const bool connected = mysql::socket_of(db_) >= 0;
-    return connected && (db_->status != MYSQL_STATUS_READY || (db_->server_status & SERVER_MORE_RESULTS_EXISTS) != 0);
+    return connected && (db_->status != MYSQL_STATUS_READY || static_cast<int>(mysql_more_results(db_)) != 0);
   }
 
   [[nodiscard]] bool flagged() const { return (db_->server_status & SERVER_STATUS_IN_TRANS) != 0; }
