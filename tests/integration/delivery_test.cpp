@@ -67,6 +67,21 @@ TEST_F(Delivering, refusal_is_recorded_with_its_wait_and_max_attempts_ends_it) {
   EXPECT_EQ(db.count("status = 'DEAD' AND attempts = 3 AND next_attempt_at IS NULL AND published_at IS NULL"), 1);
 }
 
+TEST_F(Delivering, deleting_a_refused_row_voids_no_acknowledgement) {
+  const Sql other{address.url()};
+  commit({order(1, "1"), order(2, "2"), order(3, "bad")});
+  const Batched deleting{[&](std::span<const Delivery> batch) {
+    other.run("DELETE FROM outbox_messages WHERE id = 3");
+    std::vector<Outcome> outcomes;
+    for (const Delivery& message : batch) outcomes.push_back(recorder(message));
+    return outcomes;
+  }};
+  recorder.answer_with(refuse_bad);
+  const auto relay = start(store, deleting, quick());
+  ASSERT_TRUE(drains());
+  EXPECT_TRUE(all_in_order(recorder.delivered(), 2));
+}
+
 TEST_F(Delivering, five_thousand_refused_keys_hold_up_no_healthy_one_and_keep_their_backoff) {
   std::vector<Message> bad = numbered(5000, 5000);
   for (Message& message : bad) message.payload = "bad";

@@ -63,7 +63,9 @@ TEST_F(Guest, stop_ends_while_the_network_swallows_everything_and_leaves_the_row
   auto relay = start(outbox::MySqlStore{address.at(database.port()).url(), {.timeout = 1h}},
                      outbox::RedisPublisher{redis_server().at(broker.port()).url(), {.timeout = 1h}}, options);
   ASSERT_TRUE(eventually([&] { return sending.load(); }));
+  const auto began = Clock::now();
   relay.stop();
+  EXPECT_LT(seconds_since(began), 4) << "ten times the deadline";
   EXPECT_EQ(db.count("status = 'PENDING' AND attempts = 0"), 1000);
 }
 

@@ -195,6 +195,20 @@ TEST_F(Writer, guard_commits_rows_and_messages_together_or_neither) {
   EXPECT_EQ(other.value("SELECT SUM(n) FROM locks"), "1");
 }
 
+TEST_F(Writer, flushed_messages_obey_savepoints_and_keep_their_place) {
+  outbox::Transaction transaction{db.get()};
+  transaction.write(order(1, "first"));
+  transaction.flush();
+  db.run("SAVEPOINT s");
+  transaction.write(order(1, "undone"));
+  transaction.flush();
+  db.run("ROLLBACK TO s");
+  writer.write(order(1, "second"));
+  transaction.write(order(1, "third"));
+  transaction.commit();
+  EXPECT_EQ(other.run("SELECT payload FROM outbox_messages ORDER BY id"), (Texts{"first", "second", "third"}));
+}
+
 TEST_F(Writer, guard_does_not_commit_a_transaction_that_was_open) {
   db.run("BEGIN");
   write_one();

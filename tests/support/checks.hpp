@@ -3,6 +3,8 @@
 
 #include <mutex>
 #include <outbox/testing.hpp>
+#include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -70,6 +72,16 @@ inline testing::AssertionResult all_in_order(const std::vector<Delivery>& arriva
   return testing::AssertionFailure() << audit.distinct << " of " << count << " arrived, " << audit.out_of_order
                                      << " out of order, with " << audit.repeats << " repeats";
 }
+
+/// A batch publisher made of a function.
+struct Batched {
+  std::function<std::vector<Outcome>(std::span<const Delivery>)> answer;
+
+  [[nodiscard]] std::vector<Outcome> publish_batch(std::span<const Delivery> batch,
+                                                   const std::stop_token& /*stop*/) const {
+    return answer(batch);
+  }
+};
 
 class Log {
  public:

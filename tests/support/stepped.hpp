@@ -1,21 +1,9 @@
 #pragma once
-#include <span>
-#include <stop_token>
 #include <vector>
 
 #include "support/checks.hpp"
 
 namespace support {
-
-/// A batch publisher made of a function.
-struct Batched {
-  std::function<std::vector<Outcome>(std::span<const Delivery>)> answer;
-
-  [[nodiscard]] std::vector<Outcome> publish_batch(std::span<const Delivery> batch,
-                                                   const std::stop_token& /*stop*/) const {
-    return answer(batch);
-  }
-};
 
 /// An outbox in memory, on a fake clock, with no jitter.
 class Stepped : public testing::Test {

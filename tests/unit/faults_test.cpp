@@ -4,6 +4,7 @@
 #include <random>
 #include <set>
 
+#include "support/lost_replies.hpp"
 #include "support/stepped.hpp"
 
 namespace support {
@@ -75,8 +76,9 @@ class World {
     for (const char* name : {"even", "odd"}) {
       routing.targets.push_back({name, Batched{[this](std::span<const Delivery> batch) { return send(batch); }}});
     }
-    auto engine =
-        std::make_unique<Engine>(store_, std::move(routing), options, [this] { return clock_.now(); }, random_());
+    auto engine = std::make_unique<Engine>(
+        losing_replies(store_, [this](auto /*call*/) { return faults_ && random_() % 15 == 0; }), std::move(routing),
+        options, [this] { return clock_.now(); }, random_());
     engine->start({});
     return engine;
   }
@@ -136,6 +138,42 @@ class World {
   bool faults_ = true;
   bool broker_down_ = false;
 };
+
+TEST(Faults, claim_whose_reply_was_lost_is_not_taken_for_an_unbroken_lease) {
+  // Only the database's clock jumps, so no audit comes to the rescue.
+  const outbox::testing::FakeClock relay_clock;
+  const outbox::testing::FakeClock database_clock;
+  const outbox::testing::MemoryStore store{database_clock};
+  const outbox::testing::RecordingPublisher recorder;
+  const outbox::RelayOptions options{.lease = 300ms, .log = {}};
+  int claims = 0;
+  Engine engine{losing_replies(store, [&](std::string_view call) { return call == "claim" && ++claims == 2; }),
+                outbox::detail::single_route(recorder), options, [&] { return relay_clock.now(); }, 1};
+  const auto run_briefly = [&] {
+    std::mutex mutex;
+    Engine::Lock lock{mutex};
+    for (std::size_t turn = 0; turn < 30 * engine.roles(); ++turn) {
+      const std::size_t role = turn % engine.roles();
+      if (engine.due(role, relay_clock.now()) <= relay_clock.now()) engine.turn(role, relay_clock.now(), lock);
+      if (role == 0) relay_clock.advance(10ms);
+    }
+  };
+  engine.start({});
+  run_briefly();
+
+  database_clock.advance(1s);
+  MemoryConnection connection{store};
+  outbox::Transaction transaction{&connection};
+  transaction.write(numbered(2, 1));
+  transaction.commit();
+  recorder.answer_next(Outcome::refused("once"));
+  outbox::testing::ManualRelay{store, recorder, options}.step();
+
+  database_clock.advance(2s);
+  relay_clock.advance(300ms);
+  run_briefly();
+  EXPECT_EQ(payloads(recorder.delivered()), (Texts{"1", "2"}));
+}
 
 TEST(Faults, never_lose_invent_or_reorder_a_message) {
   for (unsigned seed = 1; seed <= 100; ++seed) {

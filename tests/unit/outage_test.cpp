@@ -14,7 +14,7 @@ TEST_F(Outage, is_probed_with_one_message_of_another_key_each_time_and_costs_no_
   commit(numbered(300, 100));
   ManualRelay relay{store, recorder, options};
   EXPECT_EQ(seconds_with_attempts(relay, 130), (std::vector{0, 1, 3, 7, 15, 31, 63, 123}));
-  EXPECT_EQ(payloads(recorder.attempts()), (Texts{"1", "2", "3", "4", "5", "6", "7", "8", "9"}));
+  EXPECT_EQ(payloads(recorder.attempts()), (Texts{"1", "100", "2", "99", "3", "98", "4", "97", "5"}));
   EXPECT_EQ(relay.stats().routes.at(0).unavailable_for, 130s);
   EXPECT_EQ(relay.stats().routes.at(0).error, "connection refused");
   EXPECT_EQ(store.pending(), 300U);
@@ -47,6 +47,14 @@ TEST_F(Outage, message_that_always_times_out_holds_only_its_key_even_if_that_key
   EXPECT_EQ(relay.step(), 1U);
   EXPECT_EQ(relay.stats().routes.at(0).unavailable_for, std::nullopt);
   EXPECT_EQ(store.messages().at(0).attempts, 0);
+}
+
+TEST_F(Outage, run_of_messages_that_time_out_does_not_hide_a_route_that_works) {
+  recorder.answer_with(
+      [](const Delivery& message) { return message.payload == "21" ? Outcome::delivered() : down(message); });
+  commit(numbered(21, 21));
+  ManualRelay relay{store, recorder, options};
+  EXPECT_EQ(relay.step(), 1U);
 }
 
 TEST_F(Outage, message_that_breaks_every_batch_it_is_in_ends_up_alone) {

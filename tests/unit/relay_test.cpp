@@ -86,6 +86,24 @@ TEST_F(Threads, whatever_a_publisher_or_logger_throws_is_contained) {
   EXPECT_TRUE(has(store.messages().at(1).last_error, "not a std::exception"));
 }
 
+TEST_F(Threads, running_out_of_memory_inside_the_relay_ends_neither_the_process_nor_delivery) {
+  Log log;
+  options.log = log.logger();
+  options.retry.initial = 10ms;
+  options.max_batch_messages = 10;
+  auto routing = outbox::detail::single_route(recorder);
+  routing.pick = [rows = 0](const Delivery& /*message*/) mutable {
+    if (++rows == 55) throw std::bad_alloc{};
+    return std::size_t{0};
+  };
+  commit(numbered(200, 7));
+  outbox::detail::Runner runner{store, std::move(routing), options};
+  runner.start();
+  EXPECT_TRUE(drains());
+  EXPECT_TRUE(all_in_order(recorder.delivered(), 200, 54));
+  EXPECT_TRUE(eventually([&] { return has(log.text(), "bad_alloc"); }));
+}
+
 TEST_F(Threads, publisher_that_returns_because_of_the_stop_has_not_delivered) {
   std::atomic<bool> called = false;
   options.stop_deadline = 200ms;

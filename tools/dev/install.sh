@@ -10,11 +10,13 @@ fail() {
 }
 have() { command -v "$1" >/dev/null; }
 
+installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
 need_debian() {
   have dpkg-query || fail "this script needs Debian or Ubuntu. Elsewhere, install $* and use CMake directly."
   local package missing=() as_root=()
   for package in "$@"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    installed "$package" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   say "Installing with apt-get: ${missing[*]}"
@@ -22,7 +24,8 @@ need_debian() {
   "${as_root[@]}" apt-get -qq update >&2
   # --no-remove: MariaDB's packages conflict with an installed MySQL, which must survive us.
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get -qq install --no-install-recommends --no-remove "${missing[@]}" >/dev/null
+    apt-get -qq install --no-install-recommends --no-remove "${missing[@]}" >/dev/null ||
+    fail "apt-get could not install ${missing[*]} without removing anything. It takes Debian 12, Ubuntu 24.04 or later."
 }
 
 # need_conda FOLDER PACKAGE...

@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <chrono>
+#include <cstdlib>
 #include <exception>
 #include <iostream>
 #include <outbox/mysql.hpp>
@@ -114,9 +115,7 @@ int run(int argc, char** argv) {
   return migrate_command->parsed() ? migrate(arguments) : relay(arguments);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+int run_and_report(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const outbox::Error& error) {
@@ -126,4 +125,13 @@ int main(int argc, char** argv) {
     say(error.what());
     return failure;
   }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const int code = run_and_report(argc, argv);
+  std::cout.flush();
+  // A signal may have left a connect behind, under which OpenSSL's exit handler must not run.
+  std::quick_exit(code);
 }

@@ -19,9 +19,9 @@ namespace detail {
 template <class F, class... Arguments>
 concept Answers = std::invocable<F&, Arguments...> && OneOf<std::invoke_result_t<F&, Arguments...>, void, Outcome>;
 
-inline std::string describe_current_exception() {
+inline std::string describe(const std::exception_ptr& exception) {
   try {
-    throw;
+    std::rethrow_exception(exception);
   } catch (const std::exception& error) {
     return error.what();
   } catch (...) {
@@ -70,7 +70,7 @@ Outcome call_publisher(P& publisher, const Delivery& message, const std::stop_to
       return call();
     }
   } catch (...) {
-    return unless_stopped(Outcome::refused(describe_current_exception()));
+    return unless_stopped(Outcome::refused(describe(std::current_exception())));
   }
 }
 
@@ -117,7 +117,7 @@ class AnyPublisher {
       fault = "publish_batch gave " + std::to_string(outcomes.size()) + " outcomes for " +
               std::to_string(batch.size()) + " messages; it must give one for each";
     } catch (...) {
-      fault = detail::describe_current_exception();
+      fault = detail::describe(std::current_exception());
     }
     return {batch.size(), Outcome::unavailable(fault)};
   }

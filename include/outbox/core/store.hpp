@@ -114,7 +114,8 @@ class StoreBackend {
 
 }  // namespace detail
 
-/// A cheap handle to one outbox table, safe to copy and to use from any thread.
+/// A cheap handle to one outbox table, safe to copy and to use from any thread. A `stop` token ends
+/// a call at once; a connect that it interrupts runs on in the background until it ends or times out.
 class Store {
  public:
   explicit Store(std::shared_ptr<detail::StoreBackend> backend) : backend_{std::move(backend)} {}

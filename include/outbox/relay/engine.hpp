@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -92,6 +93,13 @@ class Engine {
     if (scheduler_.acknowledged() == 0) return;
     reporter_.say(LogLevel::warning, "stopped before " + std::to_string(scheduler_.acknowledged()) +
                                          " delivered messages could be marked; the next relay will send them again");
+  }
+
+  /// After a turn has thrown, and with none under way: goes on as if after a crash.
+  void recover(const std::exception_ptr& cause) {
+    scheduler_.reset();
+    claiming_ = false;
+    reporter_.say(LogLevel::error, "the relay starts over, and may repeat messages, after: " + describe(cause));
   }
 
   /// A session belongs to the thread that used it, so each role closes its own.
@@ -188,11 +196,16 @@ class Engine {
     claiming_ = true;
     const bool answered = use(lease_role, lock, [&, renew = scheduler_.lease().claimed()](StoreSession& db) {
       if (renew && db.renew_lease(name_, options_.lease)) return;
+      answer = Lease::Answer::denied;
       holder = db.claim_lease(name_, options_.lease);
-      answer = holder == name_ ? Lease::Answer::acquired : Lease::Answer::denied;
+      if (holder == name_) answer = Lease::Answer::acquired;
     });
     claiming_ = false;
-    if (!answered) return;
+    if (!answered) {
+      // The claim may have landed. Renewing it would hide that another relay has worked in between.
+      if (answer == Lease::Answer::denied) scheduler_.lease_released();
+      return;
+    }
     scheduler_.lease_answered(answer, asked_at);
     const bool granted = answer != Lease::Answer::denied;
     // A standby does not read, so no success would ever clear the error.
@@ -218,10 +231,17 @@ class Engine {
 
   void read(const ScanRequest& request, Lock& lock) {
     ScanResult result;
-    if (!use(read_role, lock, [&](StoreSession& db) { result = db.scan(request); })) return scheduler_.read_failed();
-    if (result.lease_holder == name_) return scheduler_.read_done(result, clock_());
-    // The new holder may have shelved rows that this scan therefore lacks.
-    scheduler_.lease_doubted();
+    bool replaced = false;
+    const bool trusted = use(read_role, lock, [&](StoreSession& db) {
+      result = db.scan(request);
+      // The new holder may have shelved rows that this scan therefore lacks.
+      replaced = result.lease_holder != name_;
+      if (!replaced) return;
+      throw Error{ErrorKind::database,
+                  "a read shows that this relay has lost the lease. If that recurs, reads are reaching a replica"};
+    });
+    if (trusted) return scheduler_.read_done(result, clock_());
+    if (replaced) scheduler_.lease_doubted();
     scheduler_.read_failed();
   }
 
@@ -272,7 +292,7 @@ class Engine {
     } catch (const Error& thrown) {
       error = thrown;
     } catch (...) {
-      error = Error{ErrorKind::database, describe_current_exception()};
+      error = Error{ErrorKind::database, describe(std::current_exception())};
     }
     if (error) link.session.reset();
     lock.lock();

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
+#include <exception>
 #include <mutex>
 #include <random>
 #include <stop_token>
@@ -90,11 +91,9 @@ class Runner {
     Engine::Lock lock{mutex_};
     while (running_) {
       const Time time = now();
-      const Time due = engine_.due(role, time);
+      const Time due = due_for(role, time);
       if (due <= time) {
-        engine_.turn(role, time, lock);
-        wake_all_due();
-        engine_.log(lock);
+        take_turn(role, time, lock);
         continue;
       }
       self.asleep_until = due;
@@ -105,9 +104,34 @@ class Runner {
     engine_.disconnect(role);
   }
 
+  /// After a fault, everything waits until the turns under way have ended, and a little longer.
+  [[nodiscard]] Time due_for(std::size_t role, Time time) const {
+    if (!fault_) return engine_.due(role, time);
+    return turns_under_way_ == 0 ? recover_at_ : never;
+  }
+
+  /// The engine expects the database and the publisher to fail. What it throws, such as `std::bad_alloc`, may
+  /// leave it half-changed, but must not end the host.
+  void take_turn(std::size_t role, Time time, Engine::Lock& lock) {
+    const auto guarded = [&](const auto& action) {
+      try {
+        action();
+      } catch (...) {
+        if (!lock.owns_lock()) lock.lock();
+        fault_ = std::current_exception();
+        recover_at_ = now() + engine_.options().retry.initial;
+      }
+    };
+    ++turns_under_way_;
+    guarded([&] { fault_ ? engine_.recover(std::exchange(fault_, nullptr)) : engine_.turn(role, time, lock); });
+    --turns_under_way_;
+    wake_all_due();
+    guarded([&] { engine_.log(lock); });
+  }
+
   void wake_if_due(std::size_t role, Time time) {
     Worker& worker = workers_[role];
-    if (worker.asleep_until == at_once || engine_.due(role, time) >= worker.asleep_until) return;
+    if (worker.asleep_until == at_once || due_for(role, time) >= worker.asleep_until) return;
     worker.asleep_until = at_once;
     worker.alarm.notify_one();
   }
@@ -129,10 +153,12 @@ class Runner {
     lock.unlock();
     stop_sends_.request_stop();
     lock.lock();
-    progress_.wait_until(lock, began + deadline / 10 * 9, [&] { return engine_.stopped(); });
+    progress_.wait_until(lock, began + deadline / 10 * 8, [&] { return engine_.stopped(); });
 
     running_ = false;
     for (Worker& worker : workers_) worker.alarm.notify_one();
+    // Only a connect that is stuck may be abandoned. One that is busy in OpenSSL would crash the host's exit.
+    progress_.wait_until(lock, began + deadline / 10 * 9, [&] { return turns_under_way_ == 0; });
     lock.unlock();
     stop_database_.request_stop();
     for (Worker& worker : workers_) {
@@ -154,6 +180,9 @@ class Runner {
   std::stop_source stop_database_;
   std::stop_source stop_sends_;
   bool running_ = false;
+  int turns_under_way_ = 0;
+  std::exception_ptr fault_;
+  Time recover_at_;
 };
 
 }  // namespace outbox::detail

@@ -108,10 +108,14 @@ class KeyQueues {
     return taken;
   }
 
-  /// The key most likely to get through a route that may be down.
+  /// A key to try on a route that may be down: one that has not failed, if there is any. The oldest and the
+  /// newest take turns, so that a run of messages that always time out does not hide a route that works.
   std::vector<Key*> take_probe() {
-    retries_first_ = true;
-    return take_ready(1);
+    if (healthy_.empty()) return take_ready(1);
+    probe_newest_ = !probe_newest_;
+    Key* key = probe_newest_ ? healthy_.back() : healthy_.front();
+    probe_newest_ ? healthy_.pop_back() : healthy_.pop_front();
+    return {key};
   }
 
   void drop_head(Key& key) {
@@ -167,6 +171,7 @@ class KeyQueues {
   std::deque<Key*> retries_;
   std::multimap<Time, Key*> waiting_;
   bool retries_first_ = true;
+  bool probe_newest_ = false;
   std::size_t loaded_messages_ = 0;
   std::size_t loaded_bytes_ = 0;
   std::size_t name_bytes_ = 0;

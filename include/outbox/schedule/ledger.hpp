@@ -75,15 +75,17 @@ class Ledger {
   Marks next(Time now) {
     if (outcomes_due() > now && !shelving_.shelved.empty()) return std::exchange(shelving_, {});
     Marks marks;
-    if (!published_.empty()) {
+    // One kind at a time, so that deleting a refused row, which may be the anchor, voids no acknowledgement.
+    refusals_turn_ = published_.empty() || (!refused_.empty() && !refusals_turn_);
+    if (!refusals_turn_) {
       Published& group = published_.front();
       group.closed = true;
       marks.anchor = group.anchor;
       marks.published = group.ids;
     }
-    for (std::size_t i = 0; i < std::min(refused_.size(), max_refused_rows); ++i) {
+    for (std::size_t i = 0; refusals_turn_ && i < std::min(refused_.size(), max_refused_rows); ++i) {
       const Refused& refused = refused_[i];
-      if (marks.anchor.message_id.empty() || refused.row.id > marks.anchor.id) marks.anchor = refused.row;
+      if (i == 0 || refused.row.id > marks.anchor.id) marks.anchor = refused.row;
       Refusal& refusal = marks.refused.emplace_back(Refusal{refused.row.id, refused.attempts, refused.error, {}});
       if (refused.retry_at) {
         refusal.retry_in = std::chrono::floor<std::chrono::microseconds>(std::max(*refused.retry_at, now) - now);
@@ -126,6 +128,7 @@ class Ledger {
   std::deque<Published> published_;
   std::deque<Refused> refused_;
   std::size_t acknowledged_ = 0;
+  bool refusals_turn_ = true;
   Time mark_by_ = never;
 };
 

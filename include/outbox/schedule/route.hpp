@@ -87,6 +87,7 @@ class Route {
   void clear() {
     keys_ = KeyQueues{*options_};
     backlog_ = {};
+    in_flight_ = 0;
   }
 
   [[nodiscard]] KeyQueues& keys() { return keys_; }

@@ -48,6 +48,14 @@ class Scheduler {
   void resume() { stopping_ = false; }
   [[nodiscard]] bool stopping() const { return stopping_; }
 
+  /// Forgets even what was sent and not marked. No job may be under way.
+  void reset() {
+    ledger_ = {};
+    reading_ = false;
+    for (Route& route : routes_) route.clear();
+    start_over();
+  }
+
   [[nodiscard]] Time lease_due() const {
     if (!stopping_) return lease_.due();
     if (!lease_.claimed()) return never;

@@ -44,25 +44,30 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction() { rollback(); }
 
-  /// Writes the messages and commits. If it throws, nothing was committed, unless the error's kind is
-  /// `commit_outcome_unknown`: then look up a message's id on a new connection to find out.
-  /// After `connection_busy` the transaction is still open: read your results and call it again.
-  void commit() {
+  /// Writes the kept messages now, as is needed on both sides of a savepoint and before another writer uses
+  /// the transaction. If it throws, it has rolled back, except after `connection_busy`: then read your results
+  /// and call it again.
+  void flush() {
     require_unfinished();
-    try {
-      if (!driver_.in_transaction()) {
-        throw Error{ErrorKind::not_in_transaction,
-                    "cannot commit: a deadlock, DDL or a statement of yours ended the transaction early, and its "
-                    "messages were not written. Check each statement's result, and start again after a deadlock"};
-      }
-      driver_.insert(messages_, ids_);
-      driver_.commit();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::connection_busy) rollback();
-      throw;
+    if (!driver_.in_transaction()) {
+      rollback();
+      throw Error{ErrorKind::not_in_transaction,
+                  "a deadlock, DDL or a statement of yours ended the transaction early, and its messages were not "
+                  "written. Check each statement's result, and start again after a deadlock"};
     }
+    or_roll_back([&] { driver_.insert(messages_, ids_); });
+    wrote_ = wrote_ || !messages_.empty();
+    messages_.clear();
+    ids_.clear();
+  }
+
+  /// Flushes and commits. If it throws, nothing was committed, unless the error's kind is
+  /// `commit_outcome_unknown`: then look up a message's id on a new connection to find out.
+  void commit() {
+    flush();
+    or_roll_back([&] { driver_.commit(); });
     finished_ = true;
-    if (notify_ != nullptr && !messages_.empty()) notify_(relay_);
+    if (notify_ != nullptr && wrote_) notify_(relay_);
   }
 
   /// Does nothing once the transaction has ended. If unread results keep ROLLBACK from being sent, it
@@ -74,6 +79,15 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
  private:
   friend detail::WriteForms<Transaction>;
 
+  void or_roll_back(const auto& step) {
+    try {
+      step();
+    } catch (...) {
+      rollback();
+      throw;
+    }
+  }
+
   void require_unfinished() const {
     if (finished_) throw Error{ErrorKind::not_in_transaction, "this outbox::Transaction has ended; make a new one"};
   }
@@ -81,8 +95,10 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
   std::vector<std::string> write_all(std::span<const Message> messages) {
     require_unfinished();
     auto ids = detail::admit_all(messages);
-    messages_.insert(messages_.end(), messages.begin(), messages.end());
-    ids_.insert(ids_.end(), ids.begin(), ids.end());
+    or_roll_back([&] {
+      messages_.insert(messages_.end(), messages.begin(), messages.end());
+      ids_.insert(ids_.end(), ids.begin(), ids.end());
+    });
     return ids;
   }
 
@@ -91,6 +107,7 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
   std::vector<std::string> ids_;
   void* relay_ = nullptr;
   void (*notify_)(void*) = nullptr;
+  bool wrote_ = false;
   bool finished_ = false;
 };
 

@@ -44,8 +44,13 @@ class RedisPublisher {
       const detail::SocketInterrupter interrupter{connection_->socket(), stop};
       while (outcomes.size() < batch.size()) publish_some(*connection_, batch.subspan(outcomes.size()), outcomes);
     } catch (const Error& error) {
+      connection_.reset();
       // Any of the unanswered commands may have run.
       outcomes.resize(batch.size(), Outcome::unavailable(error.what()));
+    } catch (...) {
+      // The next batch would take the unread replies for its own.
+      connection_.reset();
+      throw;
     }
     // After a failover, only a new connection finds the new primary.
     if (std::ranges::count(outcomes, Outcome::Kind::unavailable, &Outcome::kind) > 0) connection_.reset();

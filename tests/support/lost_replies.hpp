@@ -1,0 +1,67 @@
+#pragma once
+#include <functional>
+#include <memory>
+#include <outbox/core.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace support {
+
+/// Says whether the reply to a "mark", "renew" or "claim" that has taken effect is to be lost.
+using LoseReply = std::function<bool(std::string_view call)>;
+
+namespace lost_replies {
+using namespace outbox::detail;
+
+class Session final : public StoreSession {
+ public:
+  Session(std::unique_ptr<StoreSession> real, LoseReply lose) : real_{std::move(real)}, lose_{std::move(lose)} {}
+
+  void verify() override { real_->verify(); }
+  ScanResult scan(const ScanRequest& request) override { return real_->scan(request); }
+  FetchResult fetch(const FetchRequest& request) override { return real_->fetch(request); }
+  void release_lease(const std::string& holder) override { real_->release_lease(holder); }
+
+  void mark(const Marks& marks) override {
+    real_->mark(marks);
+    reply("mark", true);
+  }
+  bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
+    return reply("renew", real_->renew_lease(holder, duration));
+  }
+  std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) override {
+    return reply("claim", real_->claim_lease(claimant, duration));
+  }
+
+ private:
+  template <class Result>
+  Result reply(std::string_view call, Result result) {
+    if (lose_(call)) throw outbox::Error{outbox::ErrorKind::connection_lost, "the reply was lost"};
+    return result;
+  }
+
+  std::unique_ptr<StoreSession> real_;
+  LoseReply lose_;
+};
+
+class Backend final : public StoreBackend {
+ public:
+  Backend(outbox::Store real, LoseReply lose) : real_{std::move(real)}, lose_{std::move(lose)} {}
+
+  void migrate(std::stop_token stop) override { real_.migrate(stop); }
+  std::unique_ptr<StoreSession> connect(std::stop_token stop) override {
+    return std::make_unique<Session>(real_.backend().connect(stop), lose_);
+  }
+
+ private:
+  outbox::Store real_;
+  LoseReply lose_;
+};
+}  // namespace lost_replies
+
+inline outbox::Store losing_replies(const outbox::Store& store, LoseReply lose) {
+  return outbox::Store{std::make_shared<lost_replies::Backend>(store, std::move(lose))};
+}
+
+}  // namespace support
