@@ -99,6 +99,8 @@ inline Handle connect(const Endpoint& endpoint) {
     throw Error{ErrorKind::connection_failed,
                 "MySQL at " + endpoint.address() + " did not encrypt the connection; turn TLS on in the server"};
   }
+  // MariaDB does not know the collation that Oracle's library asks for, and falls back to its default.
+  run(db, "SET NAMES utf8mb4", "set up the connection to MySQL at " + endpoint.address());
   return handle;
 }
 

@@ -55,14 +55,15 @@ class Connection final : public SqlConnection {
   /// Overrides whatever the server's defaults or `init_connect` could do to our statements.
   void configure() {
     std::string settings =
-        "SET NAMES utf8mb4, autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', "
+        "SET autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', "
         "sql_select_limit = 18446744073709551615, sql_safe_updates = 0, sql_big_selects = 1, "
         "innodb_lock_wait_timeout = 2, lock_wait_timeout = 2";
     bool logs_statements = false;
     query("SELECT @@log_bin AND @@binlog_format = 'STATEMENT', VERSION() LIKE '%MariaDB%' LIMIT 1", [&](SqlRow row) {
       logs_statements = row[0] == "1";
-      // Or it turns a long id list into a join, and scans the table.
-      if (row[1] == "1") settings += ", in_predicate_conversion_threshold = 0";
+      // MariaDB would turn a long id list into a join that scans the table. It would also check columns that
+      // a mark does not touch, so that one bad row failed the marks of all its neighbours.
+      if (row[1] == "1") settings += ", in_predicate_conversion_threshold = 0, check_constraint_checks = 0";
     });
     execute(settings);
     // READ COMMITTED takes no gap locks, but InnoDB refuses to write at that level into a log of statements.
