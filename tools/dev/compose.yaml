@@ -1,5 +1,5 @@
 # The servers of ./dev where a Docker engine answers. tools/dev/server sets the variables and starts
-# one service at a time, each on its own free port.
+# one service at a time, each on its own free ports.
 x-database: &database
   user: ${OUTBOX_USER:?}
   ports: ["127.0.0.1:${OUTBOX_PORT:?}:3306"]
@@ -19,6 +19,12 @@ x-database: &database
 x-certificates: &certificates ${OUTBOX_SERVERS:?}:/outbox:ro
 x-account: &account ${OUTBOX_SERVERS:?}/init.sql:/docker-entrypoint-initdb.d/init.sql:ro
 
+# A broker reads the same generated files as its native twin, so it needs the same paths and the host's loopback.
+x-broker: &broker
+  user: ${OUTBOX_USER:?}
+  network_mode: host
+  volumes: ["${OUTBOX_SERVERS:?}:${OUTBOX_SERVERS:?}"]
+
 services:
   mysql-8.0:
     <<: *database
@@ -37,8 +43,22 @@ services:
     image: mariadb:10.11
     volumes: [*certificates, *account, "${OUTBOX_SERVERS:?}/mariadb/data:/var/lib/mysql"]
   redis:
+    <<: *broker
     image: redis:7
-    user: ${OUTBOX_USER:?}
-    ports: ["127.0.0.1:${OUTBOX_PORT:?}:6379"]
-    command: [redis-server, --save, "", --appendonly, "yes", --appendfsync, always]
-    volumes: ["${OUTBOX_SERVERS:?}/redis/data:/data"]
+    command: [redis-server, "${OUTBOX_SERVERS:?}/redis/redis.conf"]
+  redis-8:
+    <<: *broker
+    image: redis:8
+    command: [redis-server, "${OUTBOX_SERVERS:?}/redis-8/redis.conf"]
+  rabbitmq:
+    <<: *broker
+    image: rabbitmq:3
+    working_dir: ${OUTBOX_SERVERS:?}/rabbitmq
+    entrypoint: [./with-environment, rabbitmq-server]
+  kafka:
+    <<: *broker
+    image: apache/kafka:4.4.0
+    working_dir: ${OUTBOX_SERVERS:?}/kafka
+    environment:
+      CLASSPATH: /opt/kafka/libs/*
+    entrypoint: [./serve]

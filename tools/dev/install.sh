@@ -12,29 +12,75 @@ have() { command -v "$1" >/dev/null; }
 
 installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
 need_debian() {
   have dpkg-query || fail "this script needs Debian or Ubuntu. Elsewhere, install $* and use CMake directly."
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     installed "$package" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   say "Installing with apt-get: ${missing[*]}"
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get -qq update >&2
+  as_root apt-get -qq update >&2
   # --no-remove: MariaDB's packages conflict with an installed MySQL, which must survive us.
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq install --no-install-recommends --no-remove "${missing[@]}" >/dev/null ||
     fail "apt-get could not install ${missing[*]} without removing anything. It takes Debian 12, Ubuntu 24.04 or later."
+}
+
+# holds PREFIX CONTENTS: whether an install of just that ran to its end there.
+holds() { [[ -f $1/.packages && $(<"$1/.packages") == "$2" ]]; }
+
+# need_unpacked FOLDER PACKAGE...: Debian's files, without the system services that installing them would start.
+need_unpacked() {
+  local prefix=$deps/$1 archive
+  shift
+  holds "$prefix" "$*" && return
+  say "Unpacking Debian's packages into ${prefix#"$root"/}: $*"
+  rm -rf "$prefix"
+  mkdir -p "$prefix"
+  (
+    cd "$prefix" || exit
+    # Only stale or missing lists call for root.
+    apt-get -qq download "$@" 2>/dev/null || { as_root apt-get -qq update && apt-get -qq download "$@"; }
+  ) >&2 || fail "apt-get could not download $*"
+  for archive in "$prefix"/*.deb; do
+    dpkg --extract "$archive" "$prefix"
+    rm "$archive"
+  done
+  echo "$*" >"$prefix/.packages"
 }
 
 # need_conda FOLDER PACKAGE...
 need_conda() {
   local prefix=$deps/$1
   shift
-  [[ -f $prefix/.packages && $(<"$prefix/.packages") == "$*" ]] && return
+  holds "$prefix" "$*" && return
   say "Installing from conda-forge into ${prefix#"$root"/}: $*"
   rm -rf "$prefix"
   micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
   echo "$*" >"$prefix/.packages"
+}
+
+# Puts a JDK of version 17 or later on PATH.
+need_java() {
+  have javac && [[ $(java --version 2>/dev/null) =~ ^[a-z]+\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 17)) && return
+  need_debian default-jdk-headless
+  export JAVA_HOME=/usr/lib/jvm/default-java
+  PATH=$JAVA_HOME/bin:$PATH
+}
+
+# need_maven FOLDER POM: the jars that POM depends on.
+need_maven() {
+  local prefix=$deps/$1 digest
+  digest=$(sha256sum <"$2")
+  holds "$prefix" "$digest" && return
+  need_java
+  have mvn || need_debian maven
+  say "Installing from Maven Central into ${prefix#"$root"/}: the dependencies in ${2#"$root"/}"
+  rm -rf "$prefix"
+  mvn --batch-mode --quiet --strict-checksums --file "$2" "-DoutputDirectory=$prefix" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies >&2
+  echo "$digest" >"$prefix/.packages"
 }
