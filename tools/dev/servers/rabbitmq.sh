@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Debian's RabbitMQ and Erlang. Sourced by server.
+# A kill within half a second of declaring a quorum queue breaks that queue: RabbitMQ has not yet saved its name.
 : "${home:?}" "${run:?}" "${deps:?}"
 
 erlang=$deps/rabbitmq/usr/lib/erlang
