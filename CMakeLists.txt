@@ -30,6 +30,7 @@ if(OUTBOX_BUILD_TOOLS OR OUTBOX_BUILD_TESTS)
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion)
   add_subdirectory(tools/outboxctl)
   add_subdirectory(examples/orders)
+  add_subdirectory(examples/travel)
 endif()
 
 if(OUTBOX_BUILD_TESTS)

@@ -1,6 +1,6 @@
 # Finds what each component needs, both in the source tree and for the installed package.
 
-set(outbox_components core mysql redis testing)
+set(outbox_components core mysql redis rabbitmq kafka webhook testing)
 
 # Each _outbox_find_<component> sets `includes` and `libraries`, or else `package` to what should be installed.
 
@@ -37,14 +37,40 @@ macro(_outbox_find_mysql)
   endif()
 endmacro()
 
-macro(_outbox_find_redis)
-  find_path(OUTBOX_HIREDIS_INCLUDE_DIR hiredis/hiredis.h)
-  find_library(OUTBOX_HIREDIS_LIBRARY hiredis HINTS "${OUTBOX_HIREDIS_INCLUDE_DIR}/../lib")
-  set(includes ${OUTBOX_HIREDIS_INCLUDE_DIR})
-  set(libraries ${OUTBOX_HIREDIS_LIBRARY})
-  if(NOT OUTBOX_HIREDIS_INCLUDE_DIR OR NOT OUTBOX_HIREDIS_LIBRARY)
-    set(package libhiredis-dev)
+# Adds a library, from the prefix that its header is in.
+macro(_outbox_find_library variable name debian_package)
+  find_path(OUTBOX_${variable}_INCLUDE_DIR NAMES ${ARGN})
+  find_library(OUTBOX_${variable}_LIBRARY ${name} HINTS "${OUTBOX_${variable}_INCLUDE_DIR}/../lib")
+  list(APPEND includes ${OUTBOX_${variable}_INCLUDE_DIR})
+  list(APPEND libraries ${OUTBOX_${variable}_LIBRARY})
+  if(NOT OUTBOX_${variable}_INCLUDE_DIR OR NOT OUTBOX_${variable}_LIBRARY)
+    set(package ${debian_package})
   endif()
+endmacro()
+
+macro(_outbox_find_openssl)
+  _outbox_find_library(SSL ssl libssl-dev openssl/ssl.h)
+  _outbox_find_library(CRYPTO crypto libssl-dev openssl/crypto.h)
+endmacro()
+
+macro(_outbox_find_redis)
+  _outbox_find_openssl()
+  _outbox_find_library(HIREDIS hiredis libhiredis-dev hiredis/hiredis.h)
+endmacro()
+
+macro(_outbox_find_rabbitmq)
+  _outbox_find_openssl()
+  _outbox_find_library(RABBITMQ rabbitmq librabbitmq-dev rabbitmq-c/amqp.h amqp.h)
+endmacro()
+
+macro(_outbox_find_kafka)
+  _outbox_find_openssl()
+  _outbox_find_library(RDKAFKA rdkafka librdkafka-dev librdkafka/rdkafka.h)
+endmacro()
+
+macro(_outbox_find_webhook)
+  _outbox_find_openssl()
+  _outbox_find_library(CURL curl libcurl4-openssl-dev curl/curl.h)
 endmacro()
 
 macro(_outbox_find_testing)

@@ -22,6 +22,15 @@ function(outbox_program name)
   endif()
 endfunction()
 
+# For those that use every broker. The web server stands for a customer's.
+find_library(OUTBOX_MICROHTTPD_LIBRARY microhttpd REQUIRED)
+find_library(OUTBOX_GNUTLS_LIBRARY gnutls REQUIRED)
+function(outbox_link_brokers name)
+  target_link_libraries(${name} PRIVATE outbox::rabbitmq outbox::kafka outbox::webhook
+    ${OUTBOX_MICROHTTPD_LIBRARY} ${OUTBOX_GNUTLS_LIBRARY})
+  target_compile_definitions(${name} PRIVATE OUTBOX_WITNESS="${CMAKE_CURRENT_SOURCE_DIR}/witness/run")
+endfunction()
+
 # Every file of tests/<label>, as <label>_tests.
 function(outbox_tests label precompiled)
   file(GLOB sources CONFIGURE_DEPENDS ${label}/*.cpp)
@@ -31,17 +40,22 @@ function(outbox_tests label precompiled)
   target_precompile_headers(${name} PRIVATE ${precompiled})
   # Compiling takes far longer than running. The tool, the demo and the benchmark cover optimised code.
   target_compile_options(${name} PRIVATE -O0 -UNDEBUG)
-  # Suites named Exclusive* stop a server or change its global settings.
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER "-Exclusive*"
-    PROPERTIES LABELS ${label} TIMEOUT 300)
+  # Suites named Exclusive* stop a server or change its global settings. Kafka has one port for a proxy.
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER "-Exclusive*:*Proxied.*/kafka"
+    NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER "*Proxied.*/kafka"
+    NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 300 RESOURCE_LOCK kafka_proxy)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER "Exclusive*"
-    PROPERTIES LABELS ${label} TIMEOUT 300 RUN_SERIAL ON)
+    NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
 
 outbox_tests(unit support/checks.hpp)
 outbox_tests(integration support/fixture.hpp)
-outbox_tests(tool support/fixture.hpp)
-add_dependencies(tool_tests outboxctl orders)
+outbox_tests(broker support/brokers.hpp)
+outbox_link_brokers(broker_tests)
+outbox_tests(tool support/brokers.hpp)
+outbox_link_brokers(tool_tests)
+add_dependencies(tool_tests outboxctl orders travel)
 
 outbox_program(demo demo/main.cpp)
 target_include_directories(demo PRIVATE ${PROJECT_SOURCE_DIR}/examples)
@@ -49,6 +63,7 @@ add_test(NAME demo COMMAND demo)
 set_tests_properties(demo PROPERTIES LABELS tool TIMEOUT 300 RUN_SERIAL ON)
 
 outbox_program(bench bench/main.cpp)
+outbox_link_brokers(bench)
 add_dependencies(bench outboxctl)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

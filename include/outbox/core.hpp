@@ -5,6 +5,7 @@
 #include "outbox/core/warnings.hpp"
 
 OUTBOX_HEADERS_BEGIN
+#include "outbox/core/router.hpp"
 #include "outbox/relay/relay.hpp"
 #include "outbox/write/any_writer.hpp"
 #include "outbox/write/transaction.hpp"

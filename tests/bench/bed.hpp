@@ -79,25 +79,33 @@ class Bed {
 
   [[nodiscard]] long written() const { return written_; }
 
-  [[nodiscard]] std::vector<std::string> relay_command(const Address& broker = redis_server()) const {
-    return {program("outboxctl"), "relay", "--db", url, "--to", broker.url()};
+  [[nodiscard]] std::vector<std::string> relay_command(const std::string& broker = redis_server().url()) const {
+    return {program("outboxctl"), "relay", "--db", url, "--to", broker};
+  }
+
+  void wait_until_marked() const {
+    const auto none_left = [&] {
+      return db.run("SELECT 1 FROM outbox_messages WHERE status = 'PENDING' AND shelved = 0 ORDER BY id DESC LIMIT 1")
+                 .empty() &&
+             db.pending() == 0;
+    };
+    if (!eventually(none_left, 20min)) throw std::runtime_error{"the outbox did not drain"};
   }
 
   /// Asks the database only at the end, because asking costs it more than asking Redis.
   void wait_until_settled() const {
-    if (!eventually([&] { return redis.length(stream) >= written_; }, 20min) || !eventually([&] {
-          return db
-              .run("SELECT 1 FROM outbox_messages WHERE status = 'PENDING' AND shelved = 0 ORDER BY id DESC LIMIT 1")
-              .empty();
-        }) ||
-        db.pending() != 0) {
-      throw std::runtime_error{"the outbox did not drain"};
-    }
+    if (!eventually([&] { return redis.length(stream) >= written_; }, 20min))
+      throw std::runtime_error{"Redis lacks messages"};
+    wait_until_marked();
   }
 
   void audit() const {
     Audit audit;
     redis.for_each(stream, [&](const outbox::Delivery& entry) { audit.add(entry); });
+    require_whole(audit);
+  }
+
+  void require_whole(const Audit& audit) const {
     if (std::cmp_equal(audit.distinct, written_) && audit.repeats == 0 && audit.out_of_order == 0) return;
     throw std::runtime_error{"the audit found " + std::to_string(audit.distinct) + " of " + std::to_string(written_) +
                              ", " + std::to_string(audit.repeats) + " repeats and " +

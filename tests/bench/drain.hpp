@@ -126,7 +126,7 @@ inline void memory_part() {
   Bed bed;
   Proxy broker{redis_server().port};
   broker.set(Proxy::Verdict::cut);
-  const Process relay{bed.relay_command(redis_server().at(broker.port()))};
+  const Process relay{bed.relay_command(redis_server().at(broker.port()).url())};
   bed.fill(202'000, [](long number) { return over_keys(1000, number % 101 == 0 ? 1U << 20U : 256)(number); });
   broker.set(Proxy::Verdict::pass);
   bed.wait_until_settled();

@@ -12,7 +12,7 @@
 
 namespace bench {
 
-/// Notes when Redis acknowledged each message.
+/// Notes when each message was acknowledged.
 class Stopwatch {
  public:
   struct Publisher {
@@ -21,14 +21,17 @@ class Stopwatch {
 
     std::vector<outbox::Outcome> publish_batch(std::span<const outbox::Delivery> batch, const std::stop_token& stop) {
       auto outcomes = redis.publish_batch(batch, stop);
-      const auto now = Clock::now();
-      const std::lock_guard lock{watch->mutex_};
       for (std::size_t i = 0; i < batch.size(); ++i) {
-        if (outcomes[i].kind == outbox::Outcome::Kind::delivered) watch->acknowledged_[batch[i].message_id] = now;
+        if (outcomes[i].kind == outbox::Outcome::Kind::delivered) watch->acknowledge(batch[i].message_id);
       }
       return outcomes;
     }
   };
+
+  void acknowledge(const std::string& message_id) {
+    const std::lock_guard lock{mutex_};
+    acknowledged_[message_id] = Clock::now();
+  }
 
   /// Commits `count` messages, one at a time and on average `gap` apart, and gives their latencies in ms.
   std::vector<double> measure(const Sql& db, int count, Clock::duration gap,

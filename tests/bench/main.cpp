@@ -6,20 +6,24 @@
 #include <thread>
 #include <utility>
 
+#include "bench/brokers.hpp"
 #include "bench/drain.hpp"
 #include "bench/latency.hpp"
+#include "bench/routes.hpp"
 #include "bench/write.hpp"
 
 int main(int argc, char** argv) try {
   using Part = std::pair<std::string_view, void (*)()>;
-  const std::array<Part, 6> parts{{{"drain", bench::drain_part},
+  const std::array<Part, 8> parts{{{"drain", bench::drain_part},
                                    {"latency", bench::latency_part},
                                    {"blocked", bench::blocked_part},
                                    {"shapes", bench::shapes_part},
                                    {"memory", bench::memory_part},
-                                   {"write", bench::write_part}}};
+                                   {"write", bench::write_part},
+                                   {"routes", bench::routes_part},
+                                   {"brokers", bench::brokers_part}}};
   if (argc > 2 || (argc == 2 && std::ranges::count(parts, argv[1], &Part::first) == 0)) {
-    std::cerr << "usage: ./dev bench [drain|latency|blocked|shapes|memory|write]\n";
+    std::cerr << "usage: ./dev bench [drain|latency|blocked|shapes|memory|write|brokers|routes]\n";
     return 2;
   }
 

@@ -14,6 +14,12 @@
 
 namespace support {
 
+inline std::string read_file(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream{path}.rdbuf();
+  return text.str();
+}
+
 /// A child process with both of its outputs captured. One that is still running at the end is killed.
 class Process {
  public:
@@ -50,23 +56,25 @@ class Process {
     return wait();
   }
 
-  [[nodiscard]] std::string output() const { return read("/proc/self/fd/" + std::to_string(output_)); }
+  [[nodiscard]] std::string output() const { return read_file("/proc/self/fd/" + std::to_string(output_)); }
 
   /// The most resident memory that it has had, in millions of bytes.
   [[nodiscard]] double peak_megabytes() const {
-    const std::string status = read("/proc/" + std::to_string(pid_) + "/status");
+    const std::string status = read_file("/proc/" + std::to_string(pid_) + "/status");
     return std::stod(status.substr(status.find("VmHWM:") + 6)) * 1024 / 1e6;
   }
 
  private:
-  static std::string read(const std::string& path) {
-    std::ostringstream text;
-    text << std::ifstream{path}.rdbuf();
-    return text.str();
-  }
-
   int output_;
   pid_t pid_ = 0;
 };
+
+/// Runs a command that must succeed.
+inline std::string output_of(const std::vector<std::string>& command) {
+  Process process{command};
+  if (process.wait() != 0)
+    throw std::runtime_error{command.at(0) + " " + command.at(1) + " failed: " + process.output()};
+  return process.output();
+}
 
 }  // namespace support

@@ -31,9 +31,12 @@ class Proxy {
   /// Sees, and may change, each piece of traffic. It is also asked, with no bytes, about a new connection.
   using Rule = std::function<Verdict(Flow, std::string& bytes)>;
 
-  explicit Proxy(int server_port)
+  /// Listens on `port`, or on any that is free.
+  explicit Proxy(int server_port, int port = 0)
       : server_port_{server_port}, listener_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)} {
-    sockaddr_in address = loopback(0);
+    sockaddr_in address = loopback(port);
+    const int on = 1;
+    if (listener_ >= 0) setsockopt(listener_, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     socklen_t size = sizeof address;
     auto* generic = reinterpret_cast<sockaddr*>(&address);
     if (listener_ < 0 || bind(listener_, generic, size) != 0 || listen(listener_, 64) != 0 ||
@@ -62,6 +65,12 @@ class Proxy {
     set([verdict](Flow /*flow*/, std::string& /*bytes*/) { return verdict; });
   }
 
+  /// Closes the connections that are open now.
+  void hang_up() {
+    const unsigned generation = generation_++;
+    while (open_.at(generation % 2) > 0) std::this_thread::yield();
+  }
+
  private:
   static sockaddr_in loopback(int port) {
     sockaddr_in address{};
@@ -84,18 +93,21 @@ class Proxy {
       const int client = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
       if (client < 0) continue;
       ++connections_;
-      pumps.emplace_back([this, client] {
+      const unsigned generation = generation_;
+      ++open_.at(generation % 2);
+      pumps.emplace_back([this, client, generation] {
         const int server = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
         if (server >= 0) {
-          pump(client, server);
+          pump(client, server, generation);
           close(server);
         }
         close(client);
+        --open_.at(generation % 2);
       });
     }
   }
 
-  void pump(int client, int server) {
+  void pump(int client, int server, unsigned generation) {
     const sockaddr_in address = loopback(server_port_);
     std::string bytes;
     if (judge(Flow::to_server, bytes) == Verdict::cut ||
@@ -104,7 +116,7 @@ class Proxy {
     }
     const int on = 1;
     for (const int side : {client, server}) setsockopt(side, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    while (!closing_) {
+    while (!closing_ && generation_ == generation) {
       std::array<pollfd, 2> sides{{{client, POLLIN, 0}, {server, POLLIN, 0}}};
       poll(sides.data(), 2, 10);
       if (sides[0].revents != 0 && !forward(client, server, Flow::to_server)) return;
@@ -127,6 +139,8 @@ class Proxy {
   int port_ = 0;
   std::atomic<bool> closing_ = false;
   std::atomic<int> connections_ = 0;
+  std::atomic<unsigned> generation_ = 0;
+  std::array<std::atomic<int>, 2> open_{};  ///< Of this generation and the last.
   std::mutex mutex_;
   Rule rule_;
   std::thread acceptor_;

@@ -12,11 +12,12 @@
 #include <vector>
 
 #include "support/process.hpp"
+#include "support/waiting.hpp"
 
 namespace support {
 
 inline std::string environment(const std::string& name) {
-  const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets any.
+  const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): none of these is ever set.
   if (value == nullptr)
     throw std::runtime_error{name + " is not set. Run this through ./dev, which starts the servers"};
   return value;
@@ -26,8 +27,7 @@ inline std::string program(const std::string& name) { return OUTBOX_BIN "/" + na
 
 /// `action` is start, stop or kill.
 inline void control_server(const std::string& action, const std::string& name) {
-  Process script{{OUTBOX_SERVER_SCRIPT, action, name}};
-  if (script.wait() != 0) throw std::runtime_error{"cannot " + action + " " + name + ": " + script.output()};
+  output_of({OUTBOX_SERVER_SCRIPT, action, name});
 }
 
 /// The parts of a server's URL, to be changed one at a time.
@@ -38,8 +38,8 @@ struct Address {
   int port;
   std::string path;
 
-  static Address of(const std::string& variable) {
-    const outbox::detail::Url url{environment(variable), "the output of tools/dev/server url"};
+  static Address of(const std::string& text) {
+    const outbox::detail::Url url{text, "the output of tools/dev/server url"};
     return {url.scheme, url.password ? url.user + ":" + *url.password : "", url.host, url.port.value_or(0), url.path};
   }
 
@@ -52,8 +52,14 @@ struct Address {
   }
 };
 
-inline Address mysql_server() { return Address::of("OUTBOX_TEST_MYSQL"); }
-inline Address redis_server() { return Address::of("OUTBOX_TEST_REDIS"); }
+inline Address mysql_server() { return Address::of(environment("OUTBOX_TEST_MYSQL")); }
+inline Address redis_server() { return Address::of(environment("OUTBOX_TEST_REDIS")); }
+inline Address server_address(const std::string& name, const std::string& listener = "plain") {
+  return Address::of(output_of({OUTBOX_SERVER_SCRIPT, "url", name, listener}));
+}
+
+/// A certificate or key of the servers, or a place for a scratch file.
+inline std::string server_file(const std::string& name) { return environment("OUTBOX_SERVERS") + "/" + name; }
 
 /// A service's own connection.
 class Sql {

@@ -101,6 +101,12 @@ TEST_F(Tool, bad_input_gets_its_cause_and_an_exit_code_and_shows_no_secret) {
   EXPECT_TRUE(exits(2, "--to", {"relay", "--db", wrong_password}));
   EXPECT_TRUE(exits(2, "%2F", {"migrate", "--db", "mysql://app:s3cret/x@127.0.0.1/shop"}));
   EXPECT_TRUE(exits(2, "redis://", {"relay", "--db", wrong_password, "--to", wrong_password}));
+  const auto with_route = [&](const std::string& route) {
+    return Texts{"relay", "--db", address.url(), "--to", redis, "--route", route};
+  };
+  EXPECT_TRUE(exits(2, "PATTERN=URL", with_route("amqp://app:s3cret@localhost?exchange=x")));
+  EXPECT_TRUE(exits(2, "in the route 'a.*': the URL", with_route("a.*=amqp://s3cret@localhost")));
+  EXPECT_TRUE(exits(2, "never be taken", with_route("*=" + redis)));
   EXPECT_TRUE(exits(2, "table name", {"migrate", "--db", address.url(), "--table", "a;b"}));
   EXPECT_TRUE(exits(2, "table name", {"migrate", "--db", address.url(), "--table", wrong_password}));
   EXPECT_TRUE(exits(2, "max_attempts", {"relay", "--db", address.url(), "--to", redis, "--max-attempts=-1"}));

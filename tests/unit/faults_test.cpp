@@ -5,6 +5,7 @@
 #include <set>
 
 #include "support/lost_replies.hpp"
+#include "support/pipelined.hpp"
 #include "support/stepped.hpp"
 
 namespace support {
@@ -58,7 +59,7 @@ class World {
   }
 
  private:
-  static constexpr std::size_t keys = 6;
+  static constexpr std::size_t keys = 12;
 
   void advance(std::chrono::milliseconds by) const {
     clock_.advance(by);
@@ -71,11 +72,16 @@ class World {
                                        .reconnect = {.initial = 50ms, .cap = 200ms},
                                        .max_batch_messages = 1 + random_() % 5,
                                        .max_unsettled = 1 + random_() % 20,
-                                       .log = {}};
-    outbox::detail::Routing routing{{}, [](const Delivery& message) { return std::stoul(message.aggregate_id) % 2; }};
-    for (const char* name : {"even", "odd"}) {
-      routing.targets.push_back({name, Batched{[this](std::span<const Delivery> batch) { return send(batch); }}});
-    }
+                                       .log = {},
+                                       .workers = 2};
+    const auto one = [this](const Delivery& message) { return send({&message, 1}).front(); };
+    const auto some = [this](std::span<const Delivery* const> open) { return settle_some(open); };
+    auto routing = outbox::Router{}
+                       .add("0.*", Batched{[this](std::span<const Delivery> batch) { return send(batch); }})
+                       .add("1.*", one)
+                       .add("2.*", Pipelined{some, {.in_flight = 3}})
+                       .add("*", Pipelined{some, {.in_flight = 3, .per_endpoint = 1 + random_() % 2}})
+                       .routing();
     auto engine = std::make_unique<Engine>(
         losing_replies(store_, [this](auto /*call*/) { return faults_ && random_() % 15 == 0; }), std::move(routing),
         options, [this] { return clock_.now(); }, random_());
@@ -91,7 +97,9 @@ class World {
       if (random_() % 8 == 0) return connection.rollback();
       if (random_() % 2 == 0) return connection.commit();
       connection.begin();
-      outbox::OutboxWriter{&connection}.write(order(key, std::to_string(++written_)));
+      Message message = order(key, std::to_string(++written_));
+      message.destination = std::to_string(key % 5) + "." + std::to_string(random_() % 2);
+      outbox::OutboxWriter{&connection}.write(message);
     } catch (const outbox::Error&) {
       connection.rollback();
     }
@@ -125,6 +133,15 @@ class World {
     return outcomes;
   }
 
+  /// Answers for any of the messages that a pipelined sender has open, in any order.
+  std::vector<outbox::detail::Answer> settle_some(std::span<const Delivery* const> open) {
+    std::vector<outbox::detail::Answer> answers;
+    for (const Delivery* message : open) {
+      if (random_() % 2 == 0) answers.push_back({message, send({message, 1}).front()});
+    }
+    return answers;
+  }
+
   std::mt19937 random_;
   outbox::testing::FakeClock clock_;
   outbox::testing::FakeClock database_clock_;
@@ -148,7 +165,7 @@ TEST(Faults, claim_whose_reply_was_lost_is_not_taken_for_an_unbroken_lease) {
   const outbox::RelayOptions options{.lease = 300ms, .log = {}};
   int claims = 0;
   Engine engine{losing_replies(store, [&](std::string_view call) { return call == "claim" && ++claims == 2; }),
-                outbox::detail::single_route(recorder), options, [&] { return relay_clock.now(); }, 1};
+                outbox::detail::routing_of(recorder), options, [&] { return relay_clock.now(); }, 1};
   const auto run_briefly = [&] {
     std::mutex mutex;
     Engine::Lock lock{mutex};
@@ -179,7 +196,7 @@ TEST(Faults, never_lose_invent_or_reorder_a_message) {
   for (unsigned seed = 1; seed <= 100; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     World world{seed};
-    for (int i = 0; i < 3000; ++i) world.act();
+    for (int i = 0; i < 5000; ++i) world.act();
     world.heal_and_drain();
     ASSERT_NO_FATAL_FAILURE(world.check());
   }

@@ -110,10 +110,7 @@ TEST_F(Outage, of_the_database_for_longer_than_the_lease_repeats_nothing) {
 TEST_F(Outage, of_one_route_holds_up_no_other_and_keeps_little_in_memory) {
   options.max_batch_messages = 10;
   const outbox::testing::RecordingPublisher other;
-  outbox::detail::Routing routing{{}, [](const Delivery& message) { return message.destination == "other" ? 1U : 0U; }};
-  routing.targets.push_back({"down", recorder});
-  routing.targets.push_back({"up", other});
-  ManualRelay relay{store, std::move(routing), options};
+  ManualRelay relay{store, outbox::Router{}.add("other", other).add("*", recorder), options};
 
   recorder.answer_with(down);
   commit(numbered(1000, 7));

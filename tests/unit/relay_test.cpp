@@ -91,7 +91,7 @@ TEST_F(Threads, running_out_of_memory_inside_the_relay_ends_neither_the_process_
   options.log = log.logger();
   options.retry.initial = 10ms;
   options.max_batch_messages = 10;
-  auto routing = outbox::detail::single_route(recorder);
+  auto routing = outbox::detail::routing_of(recorder);
   routing.pick = [rows = 0](const Delivery& /*message*/) mutable {
     if (++rows == 55) throw std::bad_alloc{};
     return std::size_t{0};

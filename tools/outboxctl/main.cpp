@@ -4,11 +4,12 @@
 #include <exception>
 #include <iostream>
 #include <outbox/mysql.hpp>
-#include <outbox/redis.hpp>
 #include <regex>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "publishers.hpp"
 #include "signals.hpp"
 
 namespace {
@@ -20,6 +21,7 @@ struct Arguments {
   std::string db;
   std::string table = outbox::default_table;
   std::string to;
+  std::vector<std::string> routes;
   std::string print;
   int max_attempts = 0;
   std::chrono::seconds::rep lease_seconds =
@@ -52,7 +54,7 @@ int relay(const Arguments& arguments) {
   outboxctl::StopSignals signals;
   const outbox::MySqlStore store = store_of(arguments);
   outbox::Relay relay{store,
-                      outbox::RedisPublisher{arguments.to},
+                      outboxctl::publisher_for(arguments.routes, arguments.to),
                       {.max_attempts = arguments.max_attempts,
                        .lease = std::chrono::seconds{arguments.lease_seconds},
                        .log = [](auto /*level*/, auto line) { say(line); }}};
@@ -95,10 +97,15 @@ int run(int argc, char** argv) {
   migrate_command->add_option("--print", arguments.print, "Print the SQL instead; needs no database")
       ->check(CLI::IsMember({"mysql"}, CLI::ignore_case));
   CLI::App* relay_command = add_command("relay", "Deliver messages until SIGINT or SIGTERM");
-  relay_command->add_option("--to", arguments.to, "redis://host:6379")
+  relay_command->add_option("--to", arguments.to, "The default route: redis://, amqp://, kafka:// or https://")
       ->envname("OUTBOX_TO")
-      ->type_name("URL")
-      ->required();
+      ->type_name("URL");
+  relay_command
+      ->add_option("--route", arguments.routes,
+                   "A route for the destinations that match; * matches anything, and the first match wins")
+      ->envname("OUTBOX_ROUTES")
+      ->type_name("PATTERN=URL")
+      ->allow_extra_args(false);
   relay_command->add_option("--max-attempts", arguments.max_attempts,
                             "Turn a message DEAD after this many refusals; by default it is retried for ever");
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <exception>
 #include <stdexcept>
 #include <string>
 
@@ -34,6 +35,16 @@ class Error : public std::runtime_error {
 namespace detail {
 inline void require_option(bool holds, const std::string& complaint) {
   if (!holds) throw Error{ErrorKind::invalid_option, complaint};
+}
+
+inline std::string describe(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "an exception that is not a std::exception";
+  }
 }
 }  // namespace detail
 }  // namespace outbox

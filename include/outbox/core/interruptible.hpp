@@ -71,34 +71,45 @@ std::optional<std::invoke_result_t<F&>> abandon_on_stop(F connect, const std::st
   return std::move(shared->result);
 }
 
-/// Fails every read and write on a client library's socket once `stop` is requested.
-class SocketInterrupter {
+/// Our own descriptor for a client library's socket. The library closes its own on an error, and the host may
+/// reuse that number at once.
+class SocketSwitch {
  public:
-  SocketInterrupter(int socket, const std::stop_token& stop) : socket_{socket}, on_stop_{stop, Shutdown{socket_.fd}} {
-    // A child that inherited the socket would keep our connection open after we are gone.
-    fcntl(socket, F_SETFD, FD_CLOEXEC);
-  }
-
- private:
-  /// The library closes its descriptor on an error, and the host may reuse that number at once.
-  struct Duplicate {
-    explicit Duplicate(int socket) : fd{fcntl(socket, F_DUPFD_CLOEXEC, 0)} {
-      if (fd < 0) {
-        throw Error{ErrorKind::connection_failed, "cannot watch a socket: " + std::generic_category().message(errno)};
-      }
-    }
-    Duplicate(const Duplicate&) = delete;
-    Duplicate& operator=(const Duplicate&) = delete;
-    ~Duplicate() { close(fd); }
-    int fd;
-  };
   struct Shutdown {
     int fd;
     void operator()() const noexcept { shutdown(fd, SHUT_RDWR); }
   };
 
-  Duplicate socket_;
-  std::stop_callback<Shutdown> on_stop_;
+  explicit SocketSwitch(int socket) : fd_{fcntl(socket, F_DUPFD_CLOEXEC, 0)} {
+    if (fd_ < 0) {
+      throw Error{ErrorKind::connection_failed, "cannot watch a socket: " + std::generic_category().message(errno)};
+    }
+    // A child that inherited the socket would keep our connection open after we are gone.
+    fcntl(socket, F_SETFD, FD_CLOEXEC);
+  }
+  SocketSwitch(const SocketSwitch&) = delete;
+  SocketSwitch& operator=(const SocketSwitch&) = delete;
+  ~SocketSwitch() { close(fd_); }
+
+  [[nodiscard]] int fd() const { return fd_; }
+
+  /// While the result lives, `stop` fails every read and write on the socket.
+  [[nodiscard]] std::stop_callback<Shutdown> cut_on(const std::stop_token& stop) const {
+    return std::stop_callback<Shutdown>{stop, Shutdown{fd_}};
+  }
+
+ private:
+  int fd_;
+};
+
+/// The same for as long as a connection lasts.
+class SocketInterrupter {
+ public:
+  SocketInterrupter(int socket, const std::stop_token& stop) : socket_{socket}, on_stop_{socket_.cut_on(stop)} {}
+
+ private:
+  SocketSwitch socket_;
+  std::stop_callback<SocketSwitch::Shutdown> on_stop_;
 };
 
 }  // namespace outbox::detail

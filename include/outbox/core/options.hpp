@@ -31,6 +31,8 @@ struct RelayOptions {
   /// Past it, the relay looks for no new messages until some of these have left.
   std::size_t max_waiting_bytes = std::size_t{256} << 20U;
   Logger log = log_warnings_to_stderr;
+  /// Threads for each publisher that is a callable. Above 1 it is called from several at once, for different keys.
+  std::size_t workers = 1;
 };
 
 namespace detail {
@@ -49,6 +51,7 @@ inline RelayOptions validated(RelayOptions options) {
                  "max_batch_bytes must be from 1 to 1 GiB");
   require_option(options.max_unsettled >= 1, "max_unsettled must be at least 1");
   require_option(options.max_waiting_bytes >= 1, "max_waiting_bytes must be at least 1");
+  require_option(options.workers >= 1 && options.workers <= 1000, "workers must be from 1 to 1000");
   return options;
 }
 }  // namespace detail

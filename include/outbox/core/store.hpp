@@ -40,6 +40,7 @@ struct RowRef {
 
 struct ScanRequest {
   enum class Rows { all, unshelved };
+  static constexpr std::size_t max_ranges = 32;
 
   std::optional<Anchor> anchor;
   std::vector<IdRange> ranges;  ///< Ascending, and at least one.

@@ -1,4 +1,6 @@
 #pragma once
+#include <sys/time.h>
+
 #include <chrono>
 #include <string>
 
@@ -15,6 +17,10 @@ inline constexpr Time never = Time::max();
 /// The upper limit keeps sums of times from overflowing.
 inline void require_duration(std::chrono::milliseconds value, const std::string& name) {
   require_option(value.count() > 0 && value <= std::chrono::days{365}, name + " must be from 1 ms to 365 days");
+}
+
+inline timeval to_timeval(std::chrono::milliseconds duration) {
+  return {duration.count() / 1000, duration.count() % 1000 * 1000};
 }
 
 /// "250 ms", "2 s" or "1.7 s".

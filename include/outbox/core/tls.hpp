@@ -1,10 +1,15 @@
 #pragma once
 #include <string>
+#include <utility>
+
+#include "outbox/core/error.hpp"
+#include "outbox/core/url.hpp"
 
 namespace outbox {
 
 enum class TlsMode {
-  /// `verified` if any file is named. Otherwise encrypt if the server offers to, and verify nothing.
+  /// `verified` if any file is named. Otherwise a broker's URL decides by its scheme, and a database is encrypted
+  /// if it offers to be, with nothing verified.
   automatic,
   disabled,
   /// Encrypt or fail, and check the certificate's chain and host name.
@@ -20,4 +25,30 @@ struct TlsOptions {
 };
 // NOLINTEND(readability-redundant-member-init)
 
+namespace detail {
+inline bool asks_for_tls(const TlsOptions& tls) {
+  return tls.mode == TlsMode::verified || !tls.ca_file.empty() || !tls.cert_file.empty() || !tls.key_file.empty();
+}
+
+/// The URL's files take precedence.
+inline TlsOptions with_tls_files(Url& url, TlsOptions tls) {
+  tls.ca_file = url.take_parameter("ssl-ca").value_or(tls.ca_file);
+  tls.cert_file = url.take_parameter("ssl-cert").value_or(tls.cert_file);
+  tls.key_file = url.take_parameter("ssl-key").value_or(tls.key_file);
+  require_option(tls.cert_file.empty() == tls.key_file.empty(), "a client certificate needs both ssl-cert and ssl-key");
+  return tls;
+}
+
+/// For a URL whose scheme says whether it is TLS. The options must agree, and the mode ends up decided.
+inline TlsOptions tls_by_scheme(Url& url, TlsOptions tls, const std::string& secure_scheme) {
+  tls = with_tls_files(url, std::move(tls));
+  const bool secure = url.scheme == secure_scheme;
+  require_option(secure || !asks_for_tls(tls),
+                 "TLS is asked for, but the URL does not start with " + secure_scheme + "://");
+  require_option(!secure || tls.mode != TlsMode::disabled,
+                 "TLS is disabled, but the URL starts with " + secure_scheme + "://");
+  tls.mode = secure ? TlsMode::verified : TlsMode::disabled;
+  return tls;
+}
+}  // namespace detail
 }  // namespace outbox

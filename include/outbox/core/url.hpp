@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "outbox/core/error.hpp"
 #include "outbox/core/text.hpp"
@@ -24,19 +25,24 @@ std::optional<Number> parse_number(std::string_view text, int base = 10) {
 /// Its errors quote nothing of the URL: in a malformed one, any part may be the password.
 class Url {
  public:
+  enum class Hosts { one, several };
+  struct Address {
+    std::string host;
+    std::optional<std::uint16_t> port;
+  };
+
   std::string scheme;  ///< In lower case.
   std::string user;
   std::optional<std::string> password;
   std::string host;
   std::optional<std::uint16_t> port;
+  std::vector<Address> addresses;            ///< That host and port, and any more after commas.
   std::string path;                          ///< Without the slashes around it.
   std::map<std::string, std::string> query;  ///< Names are in lower case, with `-` for `_`.
 
   /// `example` is a good URL of the expected kind, shown with every complaint.
-  Url(std::string_view text, std::string example) : example_{std::move(example)} {
-    constexpr std::string_view space = " \t\r\n";
-    text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-    text = text.substr(0, text.find_last_not_of(space) + 1);
+  Url(std::string_view text, std::string example, Hosts hosts = Hosts::one) : example_{std::move(example)} {
+    text = trimmed(text);
     require(!text.empty(), "is empty");
     require(text.front() != '"' && text.front() != '\'', "starts with a quotation mark: remove the quotes");
     require(text.find("://") != std::string_view::npos, "has no scheme");
@@ -48,7 +54,13 @@ class Url {
     }
     require(text.find('#') == std::string_view::npos, "has a '#': write it as %23");
     std::string_view location = take_until(text, "?");
-    parse_address(take_until(location, "/"));
+    std::string_view list = take_until(location, "/");
+    require(hosts == Hosts::several || list.find(',') == std::string_view::npos, "names more than one host");
+    do {
+      addresses.push_back(parse_address(take_until(list, ",")));
+    } while (!list.empty());
+    host = addresses.front().host;
+    port = addresses.front().port;
     if (location.ends_with('/')) location.remove_suffix(1);
     path = decode(location);
     while (!text.empty()) parse_parameter(take_until(text, "&"));
@@ -64,13 +76,16 @@ class Url {
     return node ? std::optional{std::move(node.mapped())} : std::nullopt;
   }
 
- private:
-  static std::string_view take_until(std::string_view& text, std::string_view separator) {
-    const std::string_view front = text.substr(0, text.find(separator));
-    text.remove_prefix(std::min(text.size(), front.size() + separator.size()));
-    return front;
+  template <class Number>
+  std::optional<Number> take_number(const std::string& name) {
+    const auto text = take_parameter(name);
+    if (!text) return std::nullopt;
+    const auto number = parse_number<Number>(*text);
+    require(number.has_value(), "has a value for " + name + " that is not a whole number in range");
+    return number;
   }
 
+ private:
   [[nodiscard]] std::string decode(std::string_view text) const {
     std::string out;
     for (std::size_t i = 0; i < text.size(); ++i) {
@@ -95,20 +110,23 @@ class Url {
     if (has_password) password = decode(text);
   }
 
-  void parse_address(std::string_view text) {
+  [[nodiscard]] Address parse_address(std::string_view text) const {
+    Address address;
+    text = trimmed(text);
     if (text.starts_with('[')) {
       require(text.find(']') != std::string_view::npos, "has a '[' without a ']'");
-      host = decode(take_until(text, "]").substr(1));
+      address.host = decode(take_until(text, "]").substr(1));
       require(take_until(text, ":").empty(), "has text between ']' and the port");
     } else {
-      host = decode(take_until(text, ":"));
+      address.host = decode(take_until(text, ":"));
     }
-    require(!host.empty(), "has no host");
-    require(host.find(' ') == std::string::npos && printable(host) == host,
+    require(!address.host.empty(), "has no host");
+    require(address.host.find(' ') == std::string::npos && printable(address.host) == address.host,
             "has a space or a control character in its host");
-    if (text.empty()) return;
-    port = parse_number<std::uint16_t>(text);
-    require(port.value_or(0) != 0, "has a port that is not a number from 1 to 65535");
+    if (text.empty()) return address;
+    address.port = parse_number<std::uint16_t>(text);
+    require(address.port.value_or(0) != 0, "has a port that is not a number from 1 to 65535");
+    return address;
   }
 
   void parse_parameter(std::string_view text) {

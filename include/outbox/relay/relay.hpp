@@ -2,8 +2,8 @@
 #include <memory>
 #include <utility>
 
+#include "outbox/core/any_publisher.hpp"
 #include "outbox/core/options.hpp"
-#include "outbox/core/publisher.hpp"
 #include "outbox/core/store.hpp"
 #include "outbox/relay/runner.hpp"
 #include "outbox/relay/stats.hpp"
@@ -17,7 +17,7 @@ class Relay {
  public:
   /// Connects to nothing. Throws `Error` for a bad option.
   Relay(Store store, P publisher, RelayOptions options = {})
-      : runner_{std::make_unique<detail::Runner>(std::move(store), detail::single_route(std::move(publisher)),
+      : runner_{std::make_unique<detail::Runner>(std::move(store), detail::routing_of(std::move(publisher)),
                                                  std::move(options))} {}
 
   /// Returns at once, and needs neither the database nor the broker to be up. Does nothing if running.

@@ -9,7 +9,7 @@
 #include "outbox/core/log.hpp"
 #include "outbox/core/text.hpp"
 #include "outbox/core/time.hpp"
-#include "outbox/schedule/route.hpp"
+#include "outbox/schedule/verdicts.hpp"
 
 namespace outbox::detail {
 
@@ -28,19 +28,18 @@ class Reporter {
     switch (notice.kind) {
       case Notice::Kind::refused:
         return say_seldom(refusals_, LogLevel::warning, now,
-                          [&] { return "message " + notice.message_id + " was refused" + retry(); });
+                          [&] { return "message " + notice.subject + " was refused" + retry(); });
       case Notice::Kind::unanswered:
-        return say_seldom(refusals_, LogLevel::warning, now, [&] {
-          return "message " + notice.message_id + " gets no answer though others do" + retry();
-        });
+        return say_seldom(refusals_, LogLevel::warning, now,
+                          [&] { return "message " + notice.subject + " gets no answer though others do" + retry(); });
       case Notice::Kind::dead:
         return say_seldom(deaths_, LogLevel::error, now, [&] {
-          return "message " + notice.message_id + " reached max_attempts and is DEAD: " + notice.reason;
+          return "message " + notice.subject + " reached max_attempts and is DEAD: " + notice.reason;
         });
       case Notice::Kind::unavailable:
-        return say(LogLevel::warning, "route '" + route + "' is unavailable" + retry());
+        return say_of_receiver(route, notice, outages_, LogLevel::warning, " is unavailable" + retry(), now);
       case Notice::Kind::recovered:
-        return say(LogLevel::info, "route '" + route + "' is available again");
+        return say_of_receiver(route, notice, recoveries_, LogLevel::info, " is available again", now);
     }
   }
 
@@ -81,6 +80,15 @@ class Reporter {
     topic = {now + std::chrono::seconds{10}, 0};
   }
 
+  /// Routes are few, and their backoff spaces their lines. Endpoints may be thousands.
+  void say_of_receiver(const std::string& route, const Notice& notice, Topic& topic, LogLevel level,
+                       const std::string& news, Time now) {
+    if (notice.subject.empty()) return say(level, "route '" + route + "'" + news);
+    say_seldom(topic, level, now, [&] { return notice.subject + " on route '" + route + "'" + news; });
+  }
+
+  Topic outages_;
+  Topic recoveries_;
   Topic refusals_;
   Topic deaths_;
   Topic database_;

@@ -62,7 +62,7 @@ class Runner {
   void notify() {
     const std::lock_guard lock{mutex_};
     engine_.wake();
-    wake_if_due(Engine::read_role, now());
+    wake_if_due(read_role, now());
   }
 
   [[nodiscard]] RelayStats stats() const {
@@ -139,6 +139,7 @@ class Runner {
   void wake_all_due() {
     const Time time = now();
     for (std::size_t role = 0; role < workers_.size(); ++role) wake_if_due(role, time);
+    if (!fault_) engine_.nudge(time);
     if (engine_.scheduler().stopping()) progress_.notify_one();
   }
 

@@ -10,11 +10,19 @@
 
 namespace outbox {
 
+/// One of the URLs of a webhook route.
+struct EndpointStats {
+  std::string name;  ///< Its host and a digest of the rest, which may be secret.
+  std::chrono::milliseconds unavailable_for;
+  std::string error;
+};
+
 struct RouteStats {
   std::string name;
-  /// Set from a send that got no answer until the next that gets one.
+  /// Set from a send that got no answer until the next that gets one. With endpoints, the longest of theirs.
   std::optional<std::chrono::milliseconds> unavailable_for;
   std::string error;  ///< Why it is unavailable.
+  std::vector<EndpointStats> unavailable_endpoints;
 };
 
 /// What one relay knows, without asking the database.

@@ -19,7 +19,7 @@ inline constexpr IdRange every_id{std::numeric_limits<RowId>::min(), std::numeri
 /// never expires. Surplus gaps are merged, at the price of looking again at the rows between them.
 class Gaps {
  public:
-  static constexpr std::size_t max_ranges = 32;
+  static constexpr std::size_t max_ranges = ScanRequest::max_ranges;
 
   [[nodiscard]] const std::vector<IdRange>& ranges() const { return ranges_; }
 

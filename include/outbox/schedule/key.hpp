@@ -16,8 +16,11 @@ struct Key {
   RefQueue refs;          ///< All of them, in order.
   std::list<Row> loaded;  ///< The content of the first few. A key that has to wait gives it up.
   Time not_before = at_once;
-  bool refused = false;  ///< Whether the head has been.
-  Suspicion suspicion;   ///< Of the head.
+  bool refused = false;   ///< Whether the head has been.
+  Suspicion suspicion;    ///< Of the head.
+  bool recalled = false;  ///< Whether its endpoint has asked for it back.
+
+  [[nodiscard]] Delivery& head() { return loaded.front().delivery; }
 
   /// Whether the head has failed before, in either way.
   [[nodiscard]] bool doubtful() const { return refused || suspicion.strikes > 0; }

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstddef>
 #include <deque>
+#include <iterator>
+#include <list>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -18,7 +20,7 @@
 namespace outbox::detail {
 
 /// The keys of one route, and whose turn it is. A key is in exactly one place: ready to send, waiting to
-/// be read again, or lent out (to a send, a read or a mark) until `give_back`.
+/// be read again, or lent out (to an endpoint, a send, a read or a mark) until `give_back`.
 class KeyQueues {
  public:
   /// Keys that are retried take at most this much of a read or of the queue, which keeps healthy ones quick.
@@ -45,12 +47,15 @@ class KeyQueues {
       take_head_from(key, row, now);
     }
     // An overdue retry waits too, or a new lease holder would try them all before anything healthy.
-    if (next_in_line && row.delivery.attempts == 0 && row.due_in.count() <= 0) load(key, std::move(row));
+    if (next_in_line && row.delivery.attempts == 0 && row.due_in.count() <= 0) load(key, std::move(row), now);
     if (created) give_back(key);
   }
 
   /// Whether one more read is welcome: there is less than a batch to send after the one in flight.
   [[nodiscard]] bool has_room() const { return loaded_messages_ < 2 * max_messages_ && loaded_bytes_ < 2 * max_bytes_; }
+
+  /// When it last ran out of room.
+  [[nodiscard]] Time filled_at() const { return filled_at_; }
 
   [[nodiscard]] Time reload_due() const {
     return waiting_.empty() || !has_room() || retries_.size() >= max_retries_ready ? never : waiting_.begin()->first;
@@ -58,11 +63,11 @@ class KeyQueues {
 
   /// Lends out the keys whose wait is over, and adds what they need to `ids`.
   std::vector<Reload> take_reloads(BatchBudget budget, std::vector<RowId>& ids, Time now) {
-    constexpr std::size_t share_of_one_key = 250;
+    const std::size_t share = reload_share(now);
     std::vector<Reload> reloads;
     while (!waiting_.empty() && waiting_.begin()->first <= now && reloads.size() < max_retries_ready) {
       Key* key = waiting_.begin()->second;
-      const std::size_t count = key->refs.select(budget, ids, key->doubtful() ? 1 : share_of_one_key);
+      const std::size_t count = key->refs.select(budget, ids, key->doubtful() ? 1 : share);
       if (count == 0) break;
       reloads.push_back({key, count});
       waiting_.erase(waiting_.begin());
@@ -81,7 +86,7 @@ class KeyQueues {
         continue;
       }
       if (kept.empty()) take_head_from(key, *row, now);
-      if (key.loaded.size() == kept.size() && row->due_in.count() <= 0) load(key, std::move(*row));
+      if (key.loaded.size() == kept.size() && row->due_in.count() <= 0) load(key, std::move(*row), now);
       kept.push_back(ref);
     }
     key.refs.replace_front(reload.count, kept);
@@ -119,18 +124,17 @@ class KeyQueues {
   }
 
   void drop_head(Key& key) {
-    --loaded_messages_;
-    loaded_bytes_ -= key.loaded.front().bytes;
-    key.loaded.pop_front();
+    release(key, key.loaded.begin(), std::next(key.loaded.begin()));
     key.refs.pop(1);
     key.start_next_head();
   }
 
   /// Frees the key's content, so that the room goes to keys that can move.
-  void unload(Key& key) {
-    loaded_messages_ -= key.loaded.size();
-    for (const Row& row : key.loaded) loaded_bytes_ -= row.bytes;
-    key.loaded.clear();
+  void unload(Key& key) { release(key, key.loaded.begin(), key.loaded.end()); }
+
+  /// The same for a key whose head is in flight, if it holds more than a few.
+  void unload_tail(Key& key) {
+    if (key.loaded.size() > 4) release(key, std::next(key.loaded.begin()), key.loaded.end());
   }
 
   void give_back(Key& key) {
@@ -156,10 +160,27 @@ class KeyQueues {
     key.not_before = now + std::clamp<std::chrono::microseconds>(row.due_in, {}, max_wait_);
   }
 
-  void load(Key& key, Row row) {
+  /// Only one message of a key goes at a time, so a few keys that took all the room would make a slow route.
+  [[nodiscard]] std::size_t reload_share(Time now) const {
+    std::size_t keys = loaded_keys_;
+    for (auto due = waiting_.begin(); due != waiting_.end() && due->first <= now && keys < max_messages_; ++due) ++keys;
+    return std::clamp<std::size_t>(max_messages_ / std::max<std::size_t>(keys, 1), 1, 250);
+  }
+
+  void load(Key& key, Row row, Time now) {
+    if (has_room()) filled_at_ = now;
+    if (key.loaded.empty()) ++loaded_keys_;
     ++loaded_messages_;
     loaded_bytes_ += row.bytes;
     key.loaded.push_back(std::move(row));
+  }
+
+  void release(Key& key, std::list<Row>::iterator row, std::list<Row>::iterator end) {
+    for (; row != end; row = key.loaded.erase(row)) {
+      if (key.loaded.size() == 1) --loaded_keys_;
+      --loaded_messages_;
+      loaded_bytes_ -= row->bytes;
+    }
   }
 
   std::size_t max_messages_;
@@ -172,6 +193,8 @@ class KeyQueues {
   std::multimap<Time, Key*> waiting_;
   bool retries_first_ = true;
   bool probe_newest_ = false;
+  Time filled_at_ = at_once;
+  std::size_t loaded_keys_ = 0;
   std::size_t loaded_messages_ = 0;
   std::size_t loaded_bytes_ = 0;
   std::size_t name_bytes_ = 0;

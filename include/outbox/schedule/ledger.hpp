@@ -67,6 +67,7 @@ class Ledger {
   void cancel_shelving() { shelving_ = {}; }
 
   [[nodiscard]] std::size_t size() const { return acknowledged_ + refused_.size(); }
+  [[nodiscard]] std::size_t acknowledged() const { return acknowledged_; }
   [[nodiscard]] std::size_t refusals() const { return refused_.size(); }
 
   [[nodiscard]] Time due() const { return shelving_.shelved.empty() ? outcomes_due() : at_once; }
@@ -74,23 +75,9 @@ class Ledger {
   /// The oldest outcomes. They stay here until `settle`.
   Marks next(Time now) {
     if (outcomes_due() > now && !shelving_.shelved.empty()) return std::exchange(shelving_, {});
-    Marks marks;
     // One kind at a time, so that deleting a refused row, which may be the anchor, voids no acknowledgement.
     refusals_turn_ = published_.empty() || (!refused_.empty() && !refusals_turn_);
-    if (!refusals_turn_) {
-      Published& group = published_.front();
-      group.closed = true;
-      marks.anchor = group.anchor;
-      marks.published = group.ids;
-    }
-    for (std::size_t i = 0; refusals_turn_ && i < std::min(refused_.size(), max_refused_rows); ++i) {
-      const Refused& refused = refused_[i];
-      if (i == 0 || refused.row.id > marks.anchor.id) marks.anchor = refused.row;
-      Refusal& refusal = marks.refused.emplace_back(Refusal{refused.row.id, refused.attempts, refused.error, {}});
-      if (refused.retry_at) {
-        refusal.retry_in = std::chrono::floor<std::chrono::microseconds>(std::max(*refused.retry_at, now) - now);
-      }
-    }
+    Marks marks = refusals_turn_ ? oldest_refusals(now) : oldest_acknowledgements();
     // What arrives while these are written starts its own wait. What is left over is late already.
     if (marks.published.size() + marks.refused.size() == size()) mark_by_ = never;
     return marks;
@@ -118,6 +105,25 @@ class Ledger {
     std::size_t bytes = 0;
     bool closed = false;
   };
+
+  Marks oldest_acknowledgements() {
+    Published& group = published_.front();
+    group.closed = true;
+    return {group.anchor, group.ids, {}, {}};
+  }
+
+  [[nodiscard]] Marks oldest_refusals(Time now) const {
+    Marks marks;
+    for (std::size_t i = 0; i < std::min(refused_.size(), max_refused_rows); ++i) {
+      const Refused& refused = refused_[i];
+      if (i == 0 || refused.row.id > marks.anchor.id) marks.anchor = refused.row;
+      Refusal& refusal = marks.refused.emplace_back(Refusal{refused.row.id, refused.attempts, refused.error, {}});
+      if (refused.retry_at) {
+        refusal.retry_in = std::chrono::floor<std::chrono::microseconds>(std::max(*refused.retry_at, now) - now);
+      }
+    }
+    return marks;
+  }
 
   [[nodiscard]] Time outcomes_due() const {
     const bool full = (!published_.empty() && published_.front().closed) || refused_.size() >= max_refused_rows;

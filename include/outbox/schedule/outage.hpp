@@ -1,4 +1,6 @@
 #pragma once
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,23 +19,23 @@ struct Suspicion {
   [[nodiscard]] bool isolated() const { return strikes >= 2; }
 };
 
-/// Tells a route that is down from one message that always times out. Neither costs an attempt; the
-/// question is only who waits.
+/// Tells a route, or one endpoint of it, that is down from one message that always times out. Neither costs an
+/// attempt; the question is only who waits.
 class Outage {
  public:
   enum class Blame { message, route };
 
   /// The destination delivered or refused something.
   void answered() {
-    const std::uint64_t answers = answers_ + 1;
-    *this = {};
-    answers_ = answers;
+    ++answers_;
+    spell_ = {};
   }
 
-  /// A batch of several got no answer at all.
+  /// Several messages got no answer, and none got one.
   Blame batch_failed(const std::string& reason, Time now) {
     begin(reason, now);
-    ++failures_;
+    ++spell_.failures;
+    ++round_;
     return Blame::route;
   }
 
@@ -42,32 +44,45 @@ class Outage {
     if (suspicion.failed_alone_at.value_or(answers_) != answers_) return Blame::message;
     suspicion.failed_alone_at = answers_;
     // Until a second key fails too, other keys are tried at once.
-    if (failures_ > 0 || only_suspect_.value_or(id) != id) return batch_failed(reason, now);
-    only_suspect_ = id;
+    if (spell_.failures > 0 || spell_.only_suspect.value_or(id) != id) return batch_failed(reason, now);
+    spell_.only_suspect = id;
     begin(reason, now);
     return Blame::message;
   }
 
-  void pause_until(Time time) { paused_until_ = time; }
+  void pause_until(Time time) { spell_.paused_until = time; }
+  /// A pause that the receiver asked for, which answers to earlier sends do not end.
+  void hold_until(Time time) { held_until_ = std::max(held_until_, time); }
 
-  [[nodiscard]] std::optional<Time> since() const { return since_; }
-  [[nodiscard]] const std::string& reason() const { return reason_; }
+  [[nodiscard]] std::optional<Time> since() const { return spell_.since; }
+  [[nodiscard]] const std::string& reason() const { return spell_.reason; }
   /// How often the route itself has been blamed since its last answer.
-  [[nodiscard]] int failures() const { return failures_; }
-  [[nodiscard]] Time paused_until() const { return paused_until_; }
+  [[nodiscard]] int failures() const { return spell_.failures; }
+  [[nodiscard]] Time paused_until() const { return std::max(spell_.paused_until, held_until_); }
+  /// Changes whenever the route is blamed. What was sent in an earlier round fails for a known reason, and must
+  /// not lengthen the backoff.
+  [[nodiscard]] std::uint64_t round() const { return round_; }
+  /// How many messages may be in flight: one probe while it is down.
+  [[nodiscard]] std::size_t window(std::size_t when_up) const { return spell_.failures > 0 ? 1 : when_up; }
 
  private:
+  struct Spell {
+    std::optional<Time> since;
+    std::string reason;
+    std::optional<RowId> only_suspect;
+    int failures = 0;
+    Time paused_until = at_once;
+  };
+
   void begin(const std::string& reason, Time now) {
-    if (!since_) since_ = now;
-    reason_ = reason;
+    if (!spell_.since) spell_.since = now;
+    spell_.reason = reason;
   }
 
+  Spell spell_;
   std::uint64_t answers_ = 0;
-  std::optional<Time> since_;
-  std::string reason_;
-  std::optional<RowId> only_suspect_;
-  int failures_ = 0;
-  Time paused_until_ = at_once;
+  std::uint64_t round_ = 0;
+  Time held_until_ = at_once;
 };
 
 }  // namespace outbox::detail

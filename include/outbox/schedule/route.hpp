@@ -1,93 +1,111 @@
 #pragma once
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <random>
+#include <map>
 #include <span>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "outbox/core/options.hpp"
-#include "outbox/core/outcome.hpp"
-#include "outbox/core/text.hpp"
+#include "outbox/core/sender.hpp"
 #include "outbox/core/time.hpp"
+#include "outbox/schedule/endpoints.hpp"
 #include "outbox/schedule/key_queues.hpp"
 #include "outbox/schedule/ledger.hpp"
 #include "outbox/schedule/outage.hpp"
 #include "outbox/schedule/ref_queue.hpp"
+#include "outbox/schedule/verdicts.hpp"
 
 namespace outbox::detail {
 
-/// The heads of distinct keys. Their content moves here for the send, and back if they must go again.
-struct Batch {
-  std::vector<Delivery> messages;
-  std::vector<Key*> keys;
-};
-
-/// Something that a person may want to hear of.
-struct Notice {
-  enum class Kind { refused, dead, unanswered, unavailable, recovered };
-  Kind kind;
-  std::string message_id;
-  std::string reason;
-  Duration retry_in{};
-};
-
-struct Totals {
-  std::uint64_t delivered = 0;
-  std::uint64_t refused = 0;
-  std::uint64_t dead = 0;
-};
-
-/// What one publisher is given next, and what its outcomes mean.
+/// What one publisher is given next. A message in flight stays where it is, as the head of its key.
 class Route {
  public:
-  Route(std::size_t index, const RelayOptions& options, Ledger& ledger, std::uint32_t seed)
-      : index_{index}, options_{&options}, ledger_{&ledger}, random_{seed}, keys_{options} {}
+  /// A route that stays full for this long is held up by something slow, whose messages then make way.
+  static constexpr std::chrono::milliseconds patience{250};
 
-  [[nodiscard]] Time due() const { return keys_.any_ready() ? outage_.paused_until() : never; }
+  Route(std::size_t index, SendLimits limits, const RelayOptions& options, Ledger& ledger, std::uint32_t seed)
+      : limits_{limits},
+        options_{&options},
+        keys_{options},
+        endpoints_{keys_, limits.per_endpoint, 2 * options.retry.cap},
+        verdicts_{index, limits.overlapping(), options, keys_, ledger, seed} {}
+  Route(const Route&) = delete;
+  Route& operator=(const Route&) = delete;
 
-  Batch next(std::size_t at_most, Time now) {
-    Batch batch;
-    const std::vector<Key*> keys = outage_.since() ? keys_.take_probe() : keys_.take_ready(at_most);
-    batch.messages.reserve(keys.size());
-    for (Key* key : keys) {
-      Row& head = key->loaded.front();
-      if (head.defect.empty()) {
-        batch.messages.push_back(std::move(head.delivery));
-        batch.keys.push_back(key);
-      } else {
-        refuse(*key, head.delivery, head.defect, now);
+  /// `allowance` is how many more messages the relay may have unsettled.
+  [[nodiscard]] Time due(std::size_t allowance) const {
+    const bool may_send = free_slots(allowance) > 0;
+    if (!has_endpoints()) return std::min(spill_due(), may_send && keys_.any_ready() ? outage_.paused_until() : never);
+    if (keys_.any_ready() || (may_send && endpoints_.any_runnable())) return at_once;
+    return std::min(spill_due(), endpoints_.alarm_due());
+  }
+
+  /// The destinations whose endpoints `place` must be told, in the same order. Often there are none.
+  std::vector<std::string> take_unplaced(Time now) {
+    std::vector<std::string> destinations;
+    if (!has_endpoints()) return destinations;
+    unplaced_ = sound(keys_.take_ready(options_->max_batch_messages), now);
+    for (Key* key : unplaced_) destinations.push_back(key->head().destination);
+    return destinations;
+  }
+
+  void place(std::vector<std::string> endpoints, Time now) {
+    for (std::size_t i = 0; i < unplaced_.size(); ++i) endpoints_.place(*unplaced_[i], std::move(endpoints[i]), now);
+    unplaced_.clear();
+  }
+
+  /// Heads of distinct keys. May be empty.
+  std::vector<Delivery*> next(std::size_t allowance, Time now) {
+    if (spill_due() <= now) spill(now);
+    endpoints_.ring_alarms(now);
+    std::size_t slots = free_slots(allowance);
+    // One message, so that the relay can mark, stop or give up the lease between two slow calls.
+    if (limits_.style == SendLimits::Style::callable) slots = std::min<std::size_t>(slots, 1);
+
+    std::vector<Delivery*> messages;
+    const auto send = [&](Key* key, Endpoint* endpoint) {
+      sent_.emplace(messages.emplace_back(&key->head()), Sent{key, endpoint, outage_of(endpoint).round()});
+    };
+    if (has_endpoints()) {
+      while (messages.size() < slots && endpoints_.any_runnable()) {
+        if (const auto [key, endpoint] = endpoints_.take(now); key != nullptr) send(key, endpoint);
       }
+    } else if (slots > 0 && keys_.any_ready() && outage_.paused_until() <= now) {
+      for (Key* key : sound(outage_.since() ? keys_.take_probe() : keys_.take_ready(slots), now)) send(key, nullptr);
     }
-    in_flight_ += batch.keys.size();
-    return batch;
+    return messages;
   }
 
-  void finish(Batch& batch, std::span<const Outcome> outcomes, Time now) {
-    in_flight_ -= batch.keys.size();
-    const bool answered = std::ranges::any_of(outcomes, [](const Outcome& outcome) {
-      return outcome.kind == Outcome::Kind::delivered || outcome.kind == Outcome::Kind::refused;
-    });
-    if (answered) {
-      if (outage_.since()) notices_.push_back({Notice::Kind::recovered, {}, {}});
-      outage_.answered();
-    } else if (outcomes.size() == 1) {
-      return fail_alone(*batch.keys.front(), batch.messages.front(), printable(outcomes.front().reason), now);
-    } else if (!outcomes.empty()) {
-      outage_.batch_failed(printable(outcomes.front().reason), now);
-      pause(now);
+  void finish(std::span<const Answer> answers, Time now) {
+    std::map<std::string_view, std::pair<Endpoint*, std::vector<SendResult>>> by_endpoint;
+    for (const Answer& answer : answers) {
+      const Sent sent = sent_.at(answer.message);
+      sent_.erase(answer.message);
+      auto& [endpoint, results] = by_endpoint[sent.endpoint ? *sent.endpoint->name : std::string_view{}];
+      endpoint = sent.endpoint;
+      results.push_back({sent.key, &answer.outcome, sent.round});
     }
-    for (std::size_t i = 0; i < outcomes.size(); ++i) apply(*batch.keys[i], batch.messages[i], outcomes[i], now);
+    for (const auto& [name, group] : by_endpoint) {
+      const auto& [endpoint, results] = group;
+      verdicts_.judge(results, outage_of(endpoint), std::string{name}, now);
+      const auto answered = static_cast<std::size_t>(std::ranges::count_if(results, &SendResult::answered));
+      if (endpoint != nullptr) endpoints_.finish(*endpoint, answered, results.size() - answered, now);
+    }
   }
 
-  /// Forgets every message. Nothing may be lent out.
+  /// Forgets every message. No publisher or mark may still hold one.
   void clear() {
+    sent_.clear();
+    unplaced_.clear();
+    endpoints_.clear();
     keys_ = KeyQueues{*options_};
     backlog_ = {};
-    in_flight_ = 0;
   }
 
   [[nodiscard]] KeyQueues& keys() { return keys_; }
@@ -97,76 +115,60 @@ class Route {
   [[nodiscard]] const RefQueue& backlog() const { return backlog_; }
   [[nodiscard]] bool takes_new_rows() const { return backlog_.empty() && keys_.has_room(); }
 
-  [[nodiscard]] std::size_t in_flight() const { return in_flight_; }
+  [[nodiscard]] std::size_t in_flight() const { return sent_.size(); }
+  [[nodiscard]] bool placing() const { return !unplaced_.empty(); }
   [[nodiscard]] const Outage& outage() const { return outage_; }
-  [[nodiscard]] const Totals& totals() const { return totals_; }
-  std::vector<Notice> take_notices() { return std::exchange(notices_, {}); }
+  [[nodiscard]] const Endpoints& endpoints() const { return endpoints_; }
+  [[nodiscard]] const Totals& totals() const { return verdicts_.totals(); }
+  std::vector<Notice> take_notices() { return verdicts_.take_notices(); }
 
  private:
-  void apply(Key& key, Delivery& message, const Outcome& outcome, Time now) {
-    if (outcome.kind == Outcome::Kind::refused) return refuse(key, message, outcome.reason, now);
-    if (outcome.kind == Outcome::Kind::delivered) {
-      ++totals_.delivered;
-      ledger_->acknowledge(message, key.loaded.front().bytes, now);
-      keys_.drop_head(key);
-    } else {
-      ++key.suspicion.strikes;
-      key.loaded.front().delivery = std::move(message);
-    }
-    keys_.give_back(key);
+  struct Sent {
+    Key* key;
+    Endpoint* endpoint;
+    std::uint64_t round;
+  };
+
+  [[nodiscard]] bool has_endpoints() const { return limits_.per_endpoint > 0; }
+  Outage& outage_of(Endpoint* endpoint) { return endpoint ? endpoint->outage : outage_; }
+
+  [[nodiscard]] std::size_t free_slots(std::size_t allowance) const {
+    const std::size_t window = outage_.window(limits_.in_flight);
+    return std::min(allowance, window - std::min(window, sent_.size()));
   }
 
-  /// The key comes back when the table shows the refusal, and then reads its head again. So a DEAD
-  /// message releases its key only once it is DEAD for every relay.
-  void refuse(Key& key, const Delivery& message, const std::string& reason, Time now) {
-    const int attempts = std::clamp(message.attempts, 0, 1'000'000'000) + 1;
-    const bool dead = options_->max_attempts > 0 && attempts >= options_->max_attempts;
-    const Duration wait = delay(attempts);
-    std::string error = reason.empty() ? "refused without a reason" : printable(reason);
-    ++totals_.refused;
-    if (dead) ++totals_.dead;
-    notices_.push_back({dead ? Notice::Kind::dead : Notice::Kind::refused, message.message_id, error, wait});
-    const auto retry_at = dead ? std::nullopt : std::optional{now + wait};
-    ledger_->refuse({{message.id, message.message_id}, attempts, std::move(error), retry_at, index_, &key}, now);
-    key.refused = true;
-    key.suspicion = {};
-    keys_.unload(key);
+  /// Refuses the heads that no publisher can be given, and returns the other keys.
+  std::vector<Key*> sound(std::vector<Key*> keys, Time now) {
+    std::erase_if(keys, [&](Key* key) {
+      const std::string& defect = key->loaded.front().defect;
+      if (defect.empty()) return false;
+      verdicts_.refuse(*key, Outcome::refused(defect), now);
+      return true;
+    });
+    return keys;
   }
 
-  void fail_alone(Key& key, const Delivery& message, const std::string& reason, Time now) {
-    ++key.suspicion.strikes;
-    key.not_before = now;
-    if (outage_.message_failed(message.id, key.suspicion, reason, now) == Outage::Blame::route) {
-      pause(now);
-    } else {
-      const Duration wait = delay(key.suspicion.strikes);
-      key.not_before += wait;
-      const auto kind = outage_.since() ? Notice::Kind::unavailable : Notice::Kind::unanswered;
-      notices_.push_back({kind, message.message_id, reason, wait});
-    }
-    // If this key fills the route, no other would ever be read to probe with.
-    keys_.unload(key);
-    keys_.give_back(key);
+  [[nodiscard]] Time spill_due() const {
+    if (!limits_.overlapping() || sent_.empty() || keys_.has_room()) return never;
+    return std::max(keys_.filled_at(), spilled_at_) + patience;
   }
 
-  void pause(Time now) {
-    const Duration wait = delay(outage_.failures());
-    outage_.pause_until(now + wait);
-    notices_.push_back({Notice::Kind::unavailable, {}, outage_.reason(), wait});
+  void spill(Time now) {
+    spilled_at_ = now;
+    endpoints_.shed_busy();
+    for (const auto& [message, sent] : sent_) keys_.unload_tail(*sent.key);
   }
 
-  Duration delay(int failures) { return options_->retry.delay(failures, std::uniform_real_distribution<>{}(random_)); }
-
-  std::size_t index_;
+  SendLimits limits_;
   const RelayOptions* options_;
-  Ledger* ledger_;
-  std::minstd_rand random_;
   KeyQueues keys_;
   RefQueue backlog_;
   Outage outage_;
-  std::size_t in_flight_ = 0;
-  Totals totals_;
-  std::vector<Notice> notices_;
+  Endpoints endpoints_;
+  Verdicts verdicts_;
+  std::unordered_map<const Delivery*, Sent> sent_;
+  std::vector<Key*> unplaced_;
+  Time spilled_at_ = at_once;
 };
 
 }  // namespace outbox::detail

@@ -2,15 +2,16 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <deque>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "outbox/core/options.hpp"
-#include "outbox/core/outcome.hpp"
+#include "outbox/core/routing.hpp"
 #include "outbox/core/store.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/lease.hpp"
@@ -20,20 +21,24 @@
 
 namespace outbox::detail {
 
-/// Gives the index of a message's route.
-using PickRoute = std::function<std::size_t(const Delivery&)>;
 using ReadRequest = std::variant<ScanRequest, FetchRequest>;
 
 /// Decides what to read, send and mark, with no I/O, threads or clock of its own.
 ///
 /// Each job has a `*_due` that says when it next wants doing, a `next_*` to call no earlier, and a call
-/// that takes the result. One read, one mark and one send per route may be under way together.
+/// that takes the result. One read, one mark and each route's sends may be under way together.
 class Scheduler {
  public:
   /// `options` must outlive the scheduler.
-  Scheduler(const RelayOptions& options, std::size_t routes, PickRoute pick_route, std::uint32_t seed)
+  Scheduler(const RelayOptions& options, std::span<const SendLimits> routes, PickRoute pick_route, std::uint32_t seed)
       : options_{&options}, pick_route_{std::move(pick_route)}, lease_{options.lease}, scanner_{options.poll_interval} {
-    for (std::uint32_t i = 0; i < routes; ++i) routes_.emplace_back(i, options, ledger_, seed + i);
+    for (std::uint32_t i = 0; i < routes.size(); ++i) {
+      SendLimits limits = routes[i];
+      // Routes that hang must leave some of `max_unsettled` to the others.
+      limits.in_flight = std::clamp<std::size_t>(options.max_unsettled / routes.size(), 1, limits.in_flight);
+      routes_.emplace_back(i, limits, options, ledger_, seed + i);
+      sources_.insert(sources_.end(), {{Source::backlog, i}, {Source::waiting_keys, i}});
+    }
   }
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
@@ -73,24 +78,26 @@ class Scheduler {
   [[nodiscard]] Time read_due(Time now) const {
     Time due = never;
     if (!working(now)) return due;
-    for (std::size_t source = 0; source < sources(); ++source) due = std::min(due, source_due(source));
+    for (const Source& source : sources_) due = std::min(due, source_due(source));
     return due;
   }
 
   /// The sources take turns, so that neither a backlog nor a storm of retries starves the other.
   ReadRequest next_read(Time now) {
     do {
-      source_ = (source_ + 1) % sources();
-    } while (source_due(source_) > now);
+      turn_ = (turn_ + 1) % sources_.size();
+    } while (source_due(source()) > now);
     reading_ = true;
-    if (source_ == scan_source) return scanner_.request(now);
+    if (source().kind == Source::scan) return scanner_.request(now);
 
     BatchBudget budget{options_->max_batch_messages, options_->max_batch_bytes};
     asked_.clear();
-    if (RefQueue* queue = source_queue()) {
-      queue->pop(queue->select(budget, asked_, queue->size()));
+    Route& route = routes_[source().route];
+    if (source().kind == Source::waiting_keys) {
+      reloads_ = route.keys().take_reloads(budget, asked_, now);
     } else {
-      reloads_ = source_route().keys().take_reloads(budget, asked_, now);
+      RefQueue& queue = source().kind == Source::unread ? scanner_.unread() : route.backlog();
+      queue.pop(queue.select(budget, asked_, queue.size()));
     }
     // Within one read, id order keeps every order that is promised.
     std::ranges::sort(asked_);
@@ -115,9 +122,9 @@ class Scheduler {
         scanner_.forget(id);
       }
     }
-    if (source_ == unread_source) return distribute(result.rows, now);
-    KeyQueues& keys = source_route().keys();
-    if (source_queue() != nullptr) {
+    if (source().kind == Source::unread) return distribute(result.rows, now);
+    KeyQueues& keys = routes_[source().route].keys();
+    if (source().kind == Source::backlog) {
       for (Row& admitted : result.rows) keys.admit(std::move(admitted), now);
     } else {
       for (const auto& reload : reloads_) keys.reloaded(reload, result.rows, now);
@@ -128,17 +135,23 @@ class Scheduler {
   void read_failed() { end_read(false); }
 
   [[nodiscard]] Time send_due(std::size_t route, Time now) const {
-    return working(now) && send_allowance() > 0 ? routes_[route].due() : never;
+    return working(now) ? routes_[route].due(send_allowance()) : never;
+  }
+  /// A route with endpoints first has the endpoints of these destinations named.
+  std::vector<std::string> next_unplaced(std::size_t route, Time now) { return routes_[route].take_unplaced(now); }
+  void placed(std::size_t route, std::vector<std::string> endpoints, Time now) {
+    routes_[route].place(std::move(endpoints), now);
+    start_over_if_settled();
   }
   /// May be empty.
-  Batch next_send(std::size_t route, std::size_t at_most, Time now) {
-    return routes_[route].next(std::min(at_most, send_allowance()), now);
+  std::vector<Delivery*> next_send(std::size_t route, Time now) {
+    return working(now) ? routes_[route].next(send_allowance(), now) : std::vector<Delivery*>{};
   }
-  std::vector<Notice> send_done(std::size_t route, Batch& batch, std::span<const Outcome> outcomes, Time now) {
-    routes_[route].finish(batch, outcomes, now);
+  void send_done(std::size_t route, std::span<const Answer> answers, Time now) {
+    routes_[route].finish(answers, now);
     start_over_if_settled();
-    return routes_[route].take_notices();
   }
+  std::vector<Notice> take_notices(std::size_t route) { return routes_[route].take_notices(); }
 
   [[nodiscard]] Time mark_due() const {
     return ledger_.size() > 0 && (starting_over_ || send_allowance() == 0) ? at_once : ledger_.due();
@@ -158,45 +171,49 @@ class Scheduler {
   }
 
   [[nodiscard]] const Lease& lease() const { return lease_; }
-  [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
+  [[nodiscard]] const std::deque<Route>& routes() const { return routes_; }
   [[nodiscard]] std::size_t known() const { return scanner_.known(); }
   [[nodiscard]] std::size_t unsettled() const { return ledger_.size(); }
-  [[nodiscard]] std::size_t acknowledged() const { return ledger_.size() - ledger_.refusals(); }
+  [[nodiscard]] std::size_t acknowledged() const { return ledger_.acknowledged(); }
   [[nodiscard]] std::size_t in_flight() const {
     std::size_t count = 0;
     for (const Route& route : routes_) count += route.in_flight();
     return count;
   }
-  [[nodiscard]] bool settled() const { return in_flight() == 0 && ledger_.size() == 0; }
+  [[nodiscard]] bool settled() const {
+    return in_flight() == 0 && ledger_.size() == 0 && std::ranges::none_of(routes_, &Route::placing);
+  }
 
   /// Whether `max_waiting_bytes` is used up.
   [[nodiscard]] bool full() const {
     std::size_t bytes = scanner_.known() * 2 * sizeof(RowRef);
-    for (const Route& route : routes_) bytes += route.keys().overhead_bytes();
+    for (const Route& route : routes_) bytes += route.keys().overhead_bytes() + route.endpoints().overhead_bytes();
     return bytes >= options_->max_waiting_bytes;
   }
 
  private:
-  // After these two, each route has a pair: its backlog, then its waiting keys.
-  static constexpr std::size_t scan_source = 0;
-  static constexpr std::size_t unread_source = 1;
-  [[nodiscard]] std::size_t sources() const { return 2 + 2 * routes_.size(); }
-  Route& source_route() { return routes_[source_ / 2 - 1]; }
-  RefQueue* source_queue() {
-    if (source_ == unread_source) return &scanner_.unread();
-    return source_ % 2 == 0 ? &source_route().backlog() : nullptr;
-  }
+  /// Where the ids for a read come from.
+  struct Source {
+    enum Kind { scan, unread, backlog, waiting_keys };
+    Kind kind;
+    std::size_t route = 0;
+  };
+  [[nodiscard]] const Source& source() const { return sources_[turn_]; }
 
-  [[nodiscard]] Time source_due(std::size_t source) const {
+  [[nodiscard]] Time source_due(const Source& source) const {
     const RefQueue& unread = scanner_.unread();
-    if (source == scan_source) return unread.size() >= options_->max_batch_messages || full() ? never : scanner_.due();
-    if (source == unread_source) {
-      return !unread.empty() && std::ranges::any_of(routes_, &Route::takes_new_rows) ? at_once : never;
+    const Route& route = routes_[source.route];
+    switch (source.kind) {
+      case Source::scan:
+        return unread.size() >= options_->max_batch_messages || full() ? never : scanner_.due();
+      case Source::unread:
+        return !unread.empty() && std::ranges::any_of(routes_, &Route::takes_new_rows) ? at_once : never;
+      case Source::backlog:
+        return !route.backlog().empty() && route.keys().has_room() ? at_once : never;
+      default:
+        // Retries must leave most of `max_unsettled` to healthy messages.
+        return ledger_.refusals() > 2 * Ledger::max_refused_rows ? never : route.keys().reload_due();
     }
-    const Route& route = routes_[source / 2 - 1];
-    if (source % 2 == 0) return !route.backlog().empty() && route.keys().has_room() ? at_once : never;
-    // Retries must leave most of `max_unsettled` to healthy messages.
-    return ledger_.refusals() > 2 * Ledger::max_refused_rows ? never : route.keys().reload_due();
   }
 
   void distribute(std::vector<Row>& rows, Time now) {
@@ -246,12 +263,13 @@ class Scheduler {
   Lease lease_;
   Scanner scanner_;
   Ledger ledger_;
-  std::vector<Route> routes_;
+  std::deque<Route> routes_;
   bool stopping_ = false;
   bool starting_over_ = false;
 
   bool reading_ = false;
-  std::size_t source_ = scan_source;
+  std::vector<Source> sources_{{Source::scan}, {Source::unread}};
+  std::size_t turn_ = 0;
   std::vector<RowId> asked_;
   std::vector<KeyQueues::Reload> reloads_;
 };

@@ -139,12 +139,14 @@ class SqlSession final : public StoreSession {
   void update(const std::string& assignments, std::span<const RowId> ids, const Anchor& anchor) {
     if (ids.empty()) return;
     std::string list;
-    for (const RowId id : ids) (list += list.empty() ? "" : ",") += std::to_string(id);
+    for (const RowId id : ids) add_to_list(list, id);
     // MySQL lets an UPDATE read its own table only through a derived table that LIMIT keeps apart.
     db_->execute("UPDATE " + messages_ + std::string{sql_.by_id} + " SET " + assignments + " WHERE id IN (" + list +
                  ") AND status = 'PENDING' AND (SELECT COUNT(*) FROM (SELECT id FROM " + messages_ + " a WHERE " +
                  is_anchor(anchor) + " LIMIT 1) found) = 1");
   }
+
+  static void add_to_list(std::string& list, RowId id) { (list += list.empty() ? "" : ",") += std::to_string(id); }
 
   [[nodiscard]] std::string is_anchor(const Anchor& anchor) const {
     return "a.id = " + std::to_string(anchor.id) + " AND a.message_id = " + sql_.quote_text(anchor.message_id);
@@ -161,7 +163,7 @@ class SqlSession final : public StoreSession {
 
   /// The server tests each row against each BETWEEN in turn but searches an IN list, so only long ranges are kept.
   static std::string any_of(const std::string& column, const std::vector<IdRange>& ranges) {
-    const std::uint64_t longest_listed = ranges.size() > 32 ? 100 : 1;
+    const std::uint64_t longest_listed = ranges.size() > ScanRequest::max_ranges ? 100 : 1;
     std::string list;
     std::string sql;
     for (const auto& [first, last] : ranges) {
@@ -169,7 +171,7 @@ class SqlSession final : public StoreSession {
         sql += " OR " + column + " BETWEEN " + std::to_string(first) + " AND " + std::to_string(last);
         continue;
       }
-      for (RowId i = 0; i <= last - first; ++i) (list += list.empty() ? "" : ",") += std::to_string(first + i);
+      for (RowId i = 0; i <= last - first; ++i) add_to_list(list, first + i);
     }
     return "(" + (list.empty() ? sql.substr(4) : column + " IN (" + list + ")" + sql) + ")";
   }

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <utility>
 
+#include "outbox/core/any_publisher.hpp"
 #include "outbox/core/options.hpp"
-#include "outbox/core/publisher.hpp"
 #include "outbox/relay/engine.hpp"
 #include "outbox/relay/stats.hpp"
 #include "outbox/testing/memory_store.hpp"
@@ -16,10 +16,8 @@ namespace outbox::testing {
 class ManualRelay {
  public:
   ManualRelay(const MemoryStore& store, AnyPublisher publisher, RelayOptions options = {})
-      : ManualRelay{store, detail::single_route(std::move(publisher)), std::move(options)} {}
-
-  ManualRelay(const MemoryStore& store, detail::Routing routing, RelayOptions options)
-      : store_{store}, engine_{store, std::move(routing), std::move(options), [store] { return store.now(); }, 1} {
+      : store_{store},
+        engine_{store, std::move(publisher).routing(), std::move(options), [store] { return store.now(); }, 1} {
     engine_.start({});
   }
 

@@ -1,47 +1,27 @@
 #pragma once
 #include <hiredis/hiredis.h>
 #include <poll.h>
-#include <sys/time.h>
 
+#include <algorithm>
 #include <array>
-#include <cerrno>
-#include <chrono>
 #include <cstddef>
+#include <initializer_list>
 #include <memory>
+#include <new>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
+#include "outbox/brokers/redis/options.hpp"
+#include "outbox/brokers/redis/transport.hpp"
 #include "outbox/core/error.hpp"
 #include "outbox/core/interruptible.hpp"
 #include "outbox/core/time.hpp"
-#include "outbox/core/url.hpp"
 
 namespace outbox::detail::redis {
-
-struct Endpoint {
-  std::string host;
-  int port = 0;
-  std::string user;
-  std::optional<std::string> password;
-  unsigned database = 0;
-
-  [[nodiscard]] std::string name() const { return "Redis at " + host_and_port(host, port); }
-};
-
-inline Endpoint parse_endpoint(std::string_view text) {
-  const Url url{text, "redis://[user]:password@host:6379/0, where only the host is needed"};
-  require_option(url.scheme != "rediss", "rediss:// is not supported yet; reach Redis through a TLS tunnel instead");
-  url.require(url.scheme == "redis", "does not start with redis://");
-  url.require(url.query.empty(), "has parameters, and Redis takes none");
-  // Clients disagree on whether that is a user or a password.
-  url.require(url.user.empty() || url.password, "has no ':' before its '@'");
-  const auto database = url.path.empty() ? 0U : parse_number<unsigned>(url.path);
-  url.require(database.has_value(), "has a path that is not a database number");
-  return {url.host, url.port.value_or(6379), url.user, url.password, database.value_or(0)};
-}
 
 struct FreeReply {
   void operator()(redisReply* reply) const { freeReplyObject(reply); }
@@ -57,47 +37,79 @@ inline std::string_view text_of(const redisReply& reply) {
 /// One logged-in connection. After any call has thrown, it is of no further use.
 class Connection {
  public:
-  Connection(const Endpoint& endpoint, std::chrono::milliseconds timeout, const std::stop_token& stop)
-      : name_{endpoint.name()}, timeout_{timeout}, context_{open(endpoint, stop)} {
-    const SocketInterrupter interrupter{socket(), stop};
-    if (endpoint.password) {
-      const std::string& password = *endpoint.password;
-      expect_ok(endpoint.user.empty() ? call("AUTH", password) : call("AUTH", endpoint.user, password),
+  Connection(const Settings& settings, const std::stop_token& stop)
+      : name_{settings.name()},
+        context_{open(settings, stop)},
+        socket_{context_->fd},
+        transport_{context_->fd, settings} {
+    const auto interruptible = socket_.cut_on(stop);
+    if (settings.password) {
+      const std::string& password = *settings.password;
+      expect_ok(settings.user.empty() ? call({"AUTH", password}) : call({"AUTH", settings.user, password}),
                 "Check the user and password in the URL");
     }
-    if (endpoint.database != 0) {
-      expect_ok(call("SELECT", std::to_string(endpoint.database)), "Check the database number in the URL");
+    if (settings.database != 0) {
+      expect_ok(call({"SELECT", std::to_string(settings.database)}), "Check the database number in the URL");
     }
   }
 
-  [[nodiscard]] int socket() const { return context_->fd; }
+  [[nodiscard]] const SocketSwitch& socket() const { return socket_; }
 
   /// Between batches Redis has nothing to say, so anything to read means that it hung up.
   [[nodiscard]] bool closed_by_server() const {
-    pollfd entry{socket(), POLLIN, 0};
+    pollfd entry{socket_.fd(), POLLIN, 0};
     return poll(&entry, 1, 0) != 0;
   }
 
   /// Adds a command to the pipeline, which the next `receive` sends.
-  template <class... Arguments>
-  void append(const Arguments&... arguments) {
-    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes go with them.
-    std::array<const char*, sizeof...(arguments)> texts{std::string_view{arguments}.data()...};
-    const std::array<std::size_t, sizeof...(arguments)> sizes{std::string_view{arguments}.size()...};
-    if (redisAppendCommandArgv(context_.get(), sizeof...(arguments), texts.data(), sizes.data()) != REDIS_OK) fail();
+  void append(std::span<const std::string_view> command) {
+    texts_.clear();
+    sizes_.clear();
+    for (const std::string_view part : command) {
+      texts_.push_back(part.data());  // NOLINT(bugprone-suspicious-stringview-data-usage): the size goes with it.
+      sizes_.push_back(part.size());
+    }
+    char* formatted = nullptr;
+    const auto size =
+        redisFormatCommandArgv(&formatted, static_cast<int>(command.size()), texts_.data(), sizes_.data());
+    const std::unique_ptr<char, void (*)(char*)> owner{formatted, redisFreeCommand};
+    if (size < 0) throw std::bad_alloc{};
+    pipeline_.append(formatted, static_cast<std::size_t>(size));
   }
 
   Reply receive() {
-    void* reply = nullptr;
-    errno = 0;
-    if (redisGetReply(context_.get(), &reply) != REDIS_OK) fail();
-    return Reply{static_cast<redisReply*>(reply)};
+    transport_.write(pipeline_);
+    pipeline_.clear();
+    for (;;) {
+      void* reply = nullptr;
+      if (redisReaderGetReply(context_->reader, &reply) != REDIS_OK) {
+        throw Error{ErrorKind::connection_lost,
+                    name_ + " does not speak Redis's protocol: " + context_->reader->errstr};
+      }
+      if (reply != nullptr) return Reply{static_cast<redisReply*>(reply)};
+      redisReaderFeed(context_->reader, received_.data(), transport_.read(received_));
+    }
   }
 
-  template <class... Arguments>
-  Reply call(const Arguments&... arguments) {
-    append(arguments...);
+  Reply call(std::initializer_list<std::string_view> command) {
+    append(command);
     return receive();
+  }
+
+  /// The largest value that the server takes. Where CONFIG is not allowed, its default is assumed, which every
+  /// payload fits.
+  std::size_t value_limit() {
+    if (value_limit_) return *value_limit_;
+    const auto setting = [&](std::string_view name) {
+      const auto reply = call({"CONFIG", "GET", name});
+      const bool known = reply->type == REDIS_REPLY_ARRAY && reply->elements == 2;
+      const auto value = known ? parse_number<std::size_t>(text_of(*reply->element[1])) : std::nullopt;
+      return value.value_or(std::size_t{512} << 20U);
+    };
+    // The query buffer holds the rest of the command too.
+    constexpr std::size_t rest_of_command = std::size_t{32} << 10U;
+    return value_limit_.emplace(
+        std::min(setting("proto-max-bulk-len"), setting("client-query-buffer-limit") - rest_of_command));
   }
 
  private:
@@ -106,9 +118,9 @@ class Connection {
   };
   using Context = std::unique_ptr<redisContext, Free>;
 
-  [[nodiscard]] Context open(const Endpoint& endpoint, const std::stop_token& stop) const {
-    const timeval timeout{timeout_.count() / 1000, timeout_.count() % 1000 * 1000};
-    const auto connect = [host = endpoint.host, port = endpoint.port, timeout] {
+  [[nodiscard]] Context open(const Settings& settings, const std::stop_token& stop) const {
+    const timeval timeout = to_timeval(settings.timeout);
+    const auto connect = [host = settings.host, port = settings.port, timeout] {
       return Context{redisConnectWithTimeout(host.c_str(), port, timeout)};
     };
     Context context = abandon_on_stop(connect, stop).value_or(nullptr);
@@ -126,16 +138,15 @@ class Connection {
     throw Error{ErrorKind::access_denied, name_ + " answered: " + std::string{text_of(*reply)} + " (" + remedy + ")"};
   }
 
-  [[noreturn]] void fail() const {
-    // hiredis 0.14 has no code of its own for a timeout.
-    if (errno == EAGAIN)
-      throw Error{ErrorKind::connection_lost, name_ + " did not answer within " + in_words(timeout_)};
-    throw Error{ErrorKind::connection_lost, "lost the connection to " + name_ + ": " + context_->errstr};
-  }
-
   std::string name_;
-  std::chrono::milliseconds timeout_;
   Context context_;
+  SocketSwitch socket_;
+  Transport transport_;
+  std::optional<std::size_t> value_limit_;
+  std::string pipeline_;
+  std::vector<const char*> texts_;
+  std::vector<std::size_t> sizes_;
+  std::array<char, std::size_t{16} << 10U> received_{};
 };
 
 }  // namespace outbox::detail::redis

@@ -39,20 +39,16 @@ struct Endpoint {
 };
 
 inline TlsOptions resolve_tls(Url& url, TlsOptions tls) {
-  tls.ca_file = url.take_parameter("ssl-ca").value_or(tls.ca_file);
-  tls.cert_file = url.take_parameter("ssl-cert").value_or(tls.cert_file);
-  tls.key_file = url.take_parameter("ssl-key").value_or(tls.key_file);
+  tls = with_tls_files(url, std::move(tls));
   const std::string mode = lower_case(url.take_parameter("ssl-mode").value_or("preferred"));
   // MySQL's three strict modes are one here: TLS that is asked for is verified in full.
   const bool strict = mode == "required" || mode == "verify_ca" || mode == "verify-ca" || mode == "verify_identity" ||
                       mode == "verify-identity";
   url.require(strict || mode == "preferred" || mode == "disabled",
               "has an ssl-mode other than disabled, preferred and verify_identity");
-  const bool verified = strict || tls.mode == TlsMode::verified || !tls.ca_file.empty() || !tls.cert_file.empty() ||
-                        !tls.key_file.empty();
+  const bool verified = strict || asks_for_tls(tls);
   const bool disabled = mode == "disabled" || tls.mode == TlsMode::disabled;
   require_option(!verified || !disabled, "TLS is both disabled and asked for; check ssl-mode and the tls options");
-  require_option(tls.cert_file.empty() == tls.key_file.empty(), "a client certificate needs both ssl-cert and ssl-key");
   if (verified) tls.mode = TlsMode::verified;
   if (disabled) tls.mode = TlsMode::disabled;
   return tls;

@@ -1,4 +1,4 @@
-#include "support/fixture.hpp"
+#include "support/brokers.hpp"
 
 namespace support {
 namespace {
@@ -9,20 +9,7 @@ class Streams : public OnServers {
   outbox::RedisPublisher publisher{redis_server().url()};
 
   [[nodiscard]] Delivery to(const std::string& suffix, std::size_t bytes = 1) const {
-    Delivery message;
-    message.destination = name + suffix;
-    message.payload = std::string(bytes, '1');
-    return message;
-  }
-
-  /// One line for each outcome.
-  static Texts send(outbox::RedisPublisher& through, const std::vector<Delivery>& batch) {
-    Texts lines;
-    for (const Outcome& outcome : through.publish_batch(batch)) {
-      lines.push_back(std::array{"delivered", "refused: ", "unavailable: "}.at(static_cast<std::size_t>(outcome.kind)) +
-                      outcome.reason);
-    }
-    return lines;
+    return support::to(name + suffix, bytes);
   }
 
   [[nodiscard]] AtExit configure(const std::string& setting, const std::string& value) const {
@@ -33,11 +20,16 @@ class Streams : public OnServers {
 };
 using ExclusiveStreams = Streams;
 
-TEST(RedisUrl, that_makes_no_sense_is_refused_and_tls_is_never_dropped) {
+TEST(RedisUrl, that_makes_no_sense_is_refused) {
   const std::vector<std::pair<const char*, const char*>> cases{
-      {"rediss://:s3cret@cache", "TLS"},         {"amqp://:s3cret@cache", "redis://"},
-      {"redis://s3cret@cache", "no ':'"},        {"redis://:s3cret@cache/one", "database number"},
-      {"redis://cache?password=s3cret", "none"},
+      {"redis://:s3cret@cache?field-key=id", "two Redis fields"},
+      {"redis://cache?field-payload=", "needs a name"},
+      {"redis://cache?max-length=-1", "max-length"},
+      {"redis://cache?wait-aof=yes!", "wait-aof"},
+      {"amqp://:s3cret@cache", "redis://"},
+      {"redis://s3cret@cache", "no ':'"},
+      {"redis://:s3cret@cache/one", "database number"},
+      {"redis://cache?password=s3cret", "other than"},
   };
   for (const auto& entry : cases) {
     EXPECT_TRUE(fails(ErrorKind::invalid_option, entry.second, [&] { outbox::RedisPublisher{entry.first}; }));
@@ -100,6 +92,60 @@ TEST_F(Streams, server_that_quotes_a_command_back_leaks_no_password) {
   const std::string line = send(renamed, {to("")}).at(0);
   EXPECT_TRUE(has(line, "unknown command"));
   EXPECT_FALSE(has(line, "s3cret"));
+}
+
+TEST_F(Streams, fields_can_be_renamed_or_left_out) {
+  outbox::RedisPublisher renamed{redis_server().url("?field-payload=data&field-key="),
+                                 {.fields = {.id = "uuid", .type = "", .headers = ""}}};
+  const Delivery message = to("");
+  ASSERT_EQ(send(renamed, {message}), Texts{"delivered"});
+  const auto page = redis.call({"XRANGE", name, "-", "+"});
+  Texts fields;
+  const redisReply& entry = *page->element[0]->element[1];
+  for (const redisReply* field : std::span{entry.element, entry.elements}) fields.emplace_back(field->str);
+  EXPECT_EQ(fields, (Texts{"uuid", message.message_id, "data", "1"}));
+}
+
+TEST_F(Streams, are_trimmed_only_when_that_is_asked_for) {
+  const std::vector batch(1000, to(""));
+  send(publisher, batch);
+  EXPECT_EQ(redis.length(name), 1000);
+  send(outbox::RedisPublisher{redis_server().url("?max-length=300")}, batch);
+  EXPECT_TRUE(redis.length(name) >= 300 && redis.length(name) < 500) << redis.length(name);
+}
+
+TEST_F(Streams, wait_aof_on_a_server_that_lacks_it_is_an_outage_that_says_so) {
+  EXPECT_TRUE(is(send(outbox::RedisPublisher{redis_server().url("?wait-aof=true")}, {to("")}).at(0), "unavailable",
+                 "Redis 7.2"));
+}
+
+TEST_F(ExclusiveStreams, redis_8_as_a_replica_must_have_a_message_before_it_is_delivered) {
+  outbox::RedisPublisher careful{redis_server().url("?wait-replicas=1"), {.timeout = 1s}};
+  redis.call({"SET", name + ".taken", ""});
+  const Texts lines = send(careful, {to(""), to(".taken")});
+  EXPECT_TRUE(is(lines.at(0), "unavailable", "reached 0 of 1 replicas"));
+  EXPECT_TRUE(is(lines.at(1), "refused", "WRONGTYPE"));
+
+  const Redis replica{server_address("redis-8")};
+  replica.call({"REPLICAOF", "127.0.0.1", std::to_string(redis_server().port)});
+  const AtExit restore{[&] { replica.call({"REPLICAOF", "NO", "ONE"}); }};
+  ASSERT_TRUE(eventually([&] { return send(careful, {to("")}) == Texts{"delivered"}; }));
+  EXPECT_EQ(replica.length(name), redis.length(name));
+  EXPECT_TRUE(
+      is(send(outbox::RedisPublisher{server_address("redis-8").url()}, {to("")}).at(0), "unavailable", "READONLY"));
+}
+
+TEST_F(ExclusiveStreams, redis_8_must_have_a_message_on_disk_before_it_is_delivered) {
+  const Address server = server_address("redis-8");
+  outbox::RedisPublisher careful{server.url(), {.timeout = 1s, .wait_aof = true}};
+  EXPECT_TRUE(eventually([&] { return send(careful, {to("")}) == Texts{"delivered"}; }));
+  EXPECT_TRUE(
+      is(send(outbox::RedisPublisher{server.url("?wait-aof=1&wait-replicas=1"), {.timeout = 1s}}, {to("")}).at(0),
+         "unavailable", "0 of 1 replicas"));
+
+  Redis{server}.call({"CONFIG", "SET", "appendfsync", "no"});
+  const AtExit restore{[&] { Redis{server}.call({"CONFIG", "SET", "appendfsync", "always"}); }};
+  EXPECT_TRUE(is(send(careful, {to("")}).at(0), "unavailable", "did not fsync"));
 }
 
 TEST_F(ExclusiveStreams, errors_about_the_server_are_unavailable) {

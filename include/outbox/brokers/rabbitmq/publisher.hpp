@@ -1,0 +1,55 @@
+#pragma once
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "outbox/brokers/pipelined.hpp"
+#include "outbox/brokers/rabbitmq/options.hpp"
+#include "outbox/brokers/rabbitmq/session.hpp"
+
+namespace outbox {
+
+/// Publishes each message to one exchange, with its destination as the routing key: persistent, mandatory and
+/// confirmed. A message that reaches no queue is refused.
+class RabbitMqPublisher final : public detail::PipelinedPublisher {
+ public:
+  /// `amqp://user:password@host:5672/vhost`, or `amqps://` for TLS. Throws `Error` if it is malformed, and
+  /// connects only to publish.
+  explicit RabbitMqPublisher(std::string_view url, RabbitMqOptions options = {})
+      : settings_{detail::rabbitmq::parse_settings(url, std::move(options))} {}
+
+ private:
+  [[nodiscard]] detail::SendLimits limits() const override { return {detail::SendLimits::Style::pipelined}; }
+
+  void advance(std::span<Delivery* const> fresh, const detail::Wait& wait,
+               std::vector<detail::Answer>& answers) override {
+    if (session_ && session_->idle()) tend(answers);
+    if (!session_ && fresh.empty()) return;
+    if (!session_) session_ = std::make_unique<detail::rabbitmq::Session>(settings_, wait.stop);
+
+    const auto interruptible = session_->socket().cut_on(wait.stop);
+    for (const Delivery* message : fresh) session_->send(*message, answers);
+    session_->receive(answers);
+    if (!answers.empty() || wait.at_most.count() == 0) return;
+    detail::wait_readable(session_->socket().fd(), wait);
+    session_->receive(answers);
+  }
+
+  /// Losing a connection that carried nothing is nobody's failure.
+  void tend(std::vector<detail::Answer>& answers) {
+    try {
+      session_->receive(answers);
+    } catch (const Error&) {
+      disconnect();
+    }
+  }
+
+  void disconnect() noexcept override { session_.reset(); }
+
+  detail::rabbitmq::Settings settings_;
+  std::unique_ptr<detail::rabbitmq::Session> session_;
+};
+
+}  // namespace outbox

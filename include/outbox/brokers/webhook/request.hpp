@@ -1,0 +1,146 @@
+#pragma once
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <optional>
+#include <string>
+
+#include "outbox/brokers/webhook/receiver.hpp"
+#include "outbox/core/delivery.hpp"
+#include "outbox/core/outcome.hpp"
+
+namespace outbox::detail::webhook {
+
+/// Why a message cannot be posted to `receiver`, if so.
+inline std::optional<std::string> obstacle(const Delivery& message, const Receiver& receiver) {
+  for (const auto& [name, value] : message.headers) {
+    if (auto why = header_obstacle(name, value)) return why;
+    if (receiver.header_names.contains(lower_case(name)))
+      return "the header '" + name + "' is set by the webhook; rename it";
+  }
+  return std::nullopt;
+}
+
+/// One attempt at one message, signed for this moment.
+class Request {
+ public:
+  Request(const Delivery& message, const Receiver& receiver, const WebhookOptions& options)
+      : message_{&message}, receiver_name_{receiver.name}, easy_{curl_easy_init()} {
+    if (!easy_) throw std::bad_alloc{};
+    add_headers(receiver, options);
+    set(CURLOPT_HTTPHEADER, headers_.get());
+    set(CURLOPT_URL, receiver.url.c_str());
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(message.payload.size()));
+    set(CURLOPT_POSTFIELDS, message.payload.data());
+    set(CURLOPT_USERAGENT, "outbox");
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_PROXY, options.proxy.c_str());
+    set(CURLOPT_NOPROXY, "");
+    set(CURLOPT_TIMEOUT_MS, static_cast<long>(options.timeout.count()));
+    set(CURLOPT_TCP_KEEPALIVE, 1L);
+    set(CURLOPT_NOSIGNAL, 1L);
+    // Otherwise a timeout or a stop waits for a name lookup that is stuck.
+    set(CURLOPT_QUICK_EXIT, 1L);
+    set(CURLOPT_ERRORBUFFER, error_.data());
+    set(CURLOPT_WRITEFUNCTION, &discard);
+    set(CURLOPT_WRITEDATA, &response_bytes_);
+    set_tls(options.tls);
+  }
+  Request(const Request&) = delete;
+  Request& operator=(const Request&) = delete;
+
+  [[nodiscard]] CURL* handle() const { return easy_.get(); }
+  [[nodiscard]] const Delivery* message() const { return message_; }
+
+  /// The status decides, whatever became of the response's body. That is never quoted: it may echo a secret.
+  [[nodiscard]] Outcome outcome(CURLcode result, std::chrono::milliseconds max_retry_after) const {
+    long status = 0;
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(handle(), CURLINFO_RETRY_AFTER, &seconds);
+    if (status >= 200 && status < 300) return Outcome::delivered();
+    const std::string who = "the webhook for '" + message_->destination + "' at " + receiver_name_;
+    if (status < 200)
+      return Outcome::unavailable(who + " failed: " + (error_[0] == '\0' ? curl_easy_strerror(result) : error_.data()));
+
+    const std::chrono::seconds asked{std::clamp<curl_off_t>(seconds, 0, 1'000'000'000)};
+    const auto wait = std::min<std::chrono::milliseconds>(asked, max_retry_after);
+    const std::string why = who + " answered HTTP " + std::to_string(status);
+    if (status == 410 || status == 429 || (status >= 502 && status <= 504)) return Outcome::unavailable(why, wait);
+    if (status == 413)
+      return Outcome::refused(why + ": " + std::to_string(message_->payload.size()) + " bytes are too large", wait);
+    return Outcome::refused(why + (status < 400 ? ", and redirects are not followed" : ""), wait);
+  }
+
+ private:
+  struct Free {
+    void operator()(CURL* easy) const { curl_easy_cleanup(easy); }
+    void operator()(curl_slist* list) const { curl_slist_free_all(list); }
+  };
+
+  /// A short body is read so that the connection can be used again. A long one is not worth it.
+  static std::size_t discard(char* /*bytes*/, std::size_t /*one*/, std::size_t size, void* total) {
+    return (*static_cast<std::size_t*>(total) += size) > std::size_t{64} << 10U ? 0 : size;
+  }
+
+  template <class Value>
+  void set(CURLoption option, Value value) {
+    const CURLcode code = curl_easy_setopt(handle(), option, value);
+    if (code != CURLE_OK)
+      throw Error{ErrorKind::connection_failed, std::string{"libcurl rejects an option: "} + curl_easy_strerror(code)};
+  }
+
+  void set_tls(const TlsOptions& tls) {
+    set(CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
+    if (!tls.ca_file.empty()) {
+      set(CURLOPT_CAINFO, tls.ca_file.c_str());
+      // Or the system's authorities would count too.
+      curl_easy_setopt(handle(), CURLOPT_CAPATH, nullptr);
+    }
+    if (tls.cert_file.empty()) return;
+    set(CURLOPT_SSLCERT, tls.cert_file.c_str());
+    set(CURLOPT_SSLKEY, tls.key_file.c_str());
+  }
+
+  void add_headers(const Receiver& receiver, const WebhookOptions& options) {
+    const std::string id = webhook_id(message_->message_id);
+    const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+    const std::string timestamp = std::to_string(now.time_since_epoch().count());
+    add("webhook-id: " + id);
+    add("webhook-timestamp: " + timestamp);
+    if (!receiver.keys.empty())
+      add("webhook-signature: " + signatures(receiver.keys, id, timestamp, message_->payload));
+    // Or a large body waits for a go-ahead that many servers never send.
+    add("Expect:");
+    for (const std::string& line : receiver.header_lines) add(line);
+    bool typed = receiver.header_names.contains("content-type");
+    for (const auto& [name, value] : message_->headers) {
+      add(header_line(name, value));
+      typed = typed || lower_case(name) == "content-type";
+    }
+    if (!typed) add("Content-Type: " + options.content_type);
+  }
+
+  /// Appending to the last line spares libcurl a walk along them all.
+  void add(const std::string& line) {
+    curl_slist* list = curl_slist_append(last_header_, line.c_str());
+    if (list == nullptr) throw std::bad_alloc{};
+    if (last_header_ == nullptr) headers_.reset(list);
+    last_header_ = last_header_ == nullptr ? list : last_header_->next;
+  }
+
+  const Delivery* message_;
+  std::string receiver_name_;
+  std::size_t response_bytes_ = 0;
+  std::array<char, CURL_ERROR_SIZE> error_{};
+  std::unique_ptr<curl_slist, Free> headers_;
+  curl_slist* last_header_ = nullptr;
+  std::unique_ptr<CURL, Free> easy_;
+};
+
+}  // namespace outbox::detail::webhook

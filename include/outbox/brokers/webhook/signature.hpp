@@ -1,0 +1,69 @@
+#pragma once
+// Standard Webhooks' symmetric signatures.
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "outbox/brokers/openssl.hpp"
+#include "outbox/core/error.hpp"
+#include "outbox/core/text.hpp"
+
+namespace outbox::detail::webhook {
+
+inline const unsigned char* unsigned_bytes(const std::string& text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+
+inline std::string signing_key(std::string_view secret) {
+  secret = trimmed(secret);
+  if (secret.starts_with("whsec_")) secret.remove_prefix(6);
+  std::string base64{secret.substr(0, secret.find_last_not_of('=') + 1)};
+  const std::size_t size = base64.size() * 3 / 4;
+  const bool plausible = size > 0 && base64.size() % 4 != 1 && base64.find('=') == std::string::npos;
+  base64.resize((base64.size() + 3) / 4 * 4, '=');
+  std::string key(base64.size(), '\0');
+  require_option(plausible && EVP_DecodeBlock(reinterpret_cast<unsigned char*>(key.data()), unsigned_bytes(base64),
+                                              static_cast<int>(base64.size())) >= static_cast<int>(size),
+                 "a webhook secret is not 'whsec_' followed by base64");
+  key.resize(size);
+  return key;
+}
+
+/// The value of `webhook-signature`.
+inline std::string signatures(std::span<const std::string> keys, const std::string& id, const std::string& timestamp,
+                              const std::string& body) {
+  const std::string content = id + '.' + timestamp + '.' + body;
+  std::string all;
+  for (const std::string& key : keys) {
+    std::array<unsigned char, 32> digest{};
+    std::array<unsigned char, 45> base64{};
+    if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), unsigned_bytes(content), content.size(),
+             digest.data(), nullptr) == nullptr) {
+      throw Error{ErrorKind::connection_failed, "cannot sign a webhook: " + take_openssl_error()};
+    }
+    const int size = EVP_EncodeBlock(base64.data(), digest.data(), digest.size());
+    (all += all.empty() ? "v1," : " v1,").append(base64.begin(), base64.begin() + size);
+  }
+  return all;
+}
+
+/// A dot would blur what is signed, and a header holds only some ASCII, so the rest is percent-encoded.
+inline std::string webhook_id(std::string_view message_id) {
+  std::string id;
+  for (const char& c : message_id) {
+    if (c > ' ' && c < '\x7F' && c != '.' && c != '%') {
+      id += c;
+    } else {
+      append_hex(id += '%', {&c, 1});
+    }
+  }
+  return id;
+}
+
+}  // namespace outbox::detail::webhook

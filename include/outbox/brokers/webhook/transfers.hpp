@@ -1,0 +1,74 @@
+#pragma once
+#include <curl/curl.h>
+
+#include <memory>
+#include <new>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "outbox/brokers/webhook/request.hpp"
+#include "outbox/core/sender.hpp"
+
+namespace outbox::detail::webhook {
+
+/// The requests under way, and the connections that they share.
+class Transfers {
+ public:
+  explicit Transfers(const WebhookOptions& options) : max_retry_after_{options.max_retry_after}, multi_{new_multi()} {
+    check(curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(options.max_connections)));
+  }
+  Transfers(const Transfers&) = delete;
+  Transfers& operator=(const Transfers&) = delete;
+  ~Transfers() {
+    for (const auto& [handle, request] : requests_) curl_multi_remove_handle(multi_.get(), handle);
+  }
+
+  void start(std::unique_ptr<Request> request) {
+    CURL* handle = request->handle();
+    requests_.emplace(handle, std::move(request));
+    check(curl_multi_add_handle(multi_.get(), handle));
+  }
+
+  void wait(const Wait& wait) {
+    curl_waitfd bell{wait.bell->fd(), CURL_WAIT_POLLIN, 0};
+    check(curl_multi_poll(multi_.get(), &bell, 1, static_cast<int>(wait.at_most.count()), nullptr));
+  }
+
+  /// Does the I/O that needs no waiting.
+  void advance(std::vector<Answer>& answers) {
+    int count = 0;
+    check(curl_multi_perform(multi_.get(), &count));
+    while (const CURLMsg* done = curl_multi_info_read(multi_.get(), &count)) {
+      CURL* handle = done->easy_handle;
+      const Request& request = *requests_.at(handle);
+      answers.push_back({request.message(), request.outcome(done->data.result, max_retry_after_)});
+      check(curl_multi_remove_handle(multi_.get(), handle));
+      requests_.erase(handle);
+    }
+  }
+
+ private:
+  struct Free {
+    void operator()(CURLM* multi) const { curl_multi_cleanup(multi); }
+  };
+
+  static CURLM* new_multi() {
+    static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+    CURLM* multi = started == CURLE_OK ? curl_multi_init() : nullptr;
+    if (multi == nullptr) throw Error{ErrorKind::connection_failed, "cannot set up libcurl"};
+    return multi;
+  }
+
+  static void check(CURLMcode code) {
+    if (code != CURLM_OK)
+      throw Error{ErrorKind::connection_lost, std::string{"libcurl failed: "} + curl_multi_strerror(code)};
+  }
+
+  std::chrono::milliseconds max_retry_after_;
+  std::unique_ptr<CURLM, Free> multi_;
+  std::unordered_map<CURL*, std::unique_ptr<Request>> requests_;
+};
+
+}  // namespace outbox::detail::webhook

@@ -1,0 +1,183 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "outbox/core/time.hpp"
+#include "outbox/schedule/key.hpp"
+#include "outbox/schedule/key_queues.hpp"
+#include "outbox/schedule/outage.hpp"
+
+namespace outbox::detail {
+
+/// One of a route's many receivers, such as a customer's URL.
+struct Endpoint {
+  const std::string* name = nullptr;
+  Outage outage;
+  std::size_t in_flight = 0;
+  /// Starts small and grows with each answer, so that a receiver that hangs ties up few connections.
+  std::size_t window = 0;
+  std::list<Key*> loaded;  ///< Keys that wait for their turn here.
+  std::list<Key*> shed;    ///< More of them, behind those, that gave up their content.
+  bool runnable = false;
+  std::optional<std::multimap<Time, Endpoint*>::iterator> alarm;
+  std::size_t recalled = 0;  ///< How many shed keys were last asked for, if none has come back yet.
+  Time recall_at = at_once;
+  Time last_failure = at_once;
+};
+
+/// Queues a route's keys by endpoint, so that one that is down or slow takes neither the memory nor the
+/// connections of the others. The keys here are lent by the route's `KeyQueues`.
+class Endpoints {
+ public:
+  static constexpr std::size_t first_window = 4;
+
+  /// The outage of an endpoint that has no messages is forgotten after `memory`.
+  Endpoints(KeyQueues& keys, std::size_t max_window, Duration memory)
+      : keys_{&keys}, max_window_{max_window}, memory_{memory} {}
+
+  void place(Key& key, std::string name, Time now) {
+    const auto [entry, created] = endpoints_.try_emplace(std::move(name));
+    Endpoint& endpoint = entry->second;
+    if (created) {
+      endpoint.name = &entry->first;
+      endpoint.window = std::min(first_window, max_window_);
+    }
+    const bool recalled = std::exchange(key.recalled, false);
+    if (recalled) {
+      endpoint.recalled = 0;
+      endpoint.recall_at = at_once;
+    }
+    // A key that has not failed makes the better probe.
+    const bool first = endpoint.outage.since() && !key.doubtful();
+    const bool keeps_content = recalled || endpoint.shed.empty();
+    if (!keeps_content) keys_->unload(key);
+    std::list<Key*>& queue = keeps_content ? endpoint.loaded : endpoint.shed;
+    queue.insert(first ? queue.begin() : queue.end(), &key);
+    review(endpoint, now);
+  }
+
+  [[nodiscard]] bool any_runnable() const { return !runnable_.empty(); }
+  [[nodiscard]] Time alarm_due() const { return alarms_.empty() ? never : alarms_.begin()->first; }
+
+  void ring_alarms(Time now) {
+    while (alarm_due() <= now) review(*alarms_.begin()->second, now);
+  }
+
+  /// The next key to send, if any. The endpoints take turns.
+  std::pair<Key*, Endpoint*> take(Time now) {
+    while (!runnable_.empty()) {
+      Endpoint& endpoint = *runnable_.front();
+      runnable_.pop_front();
+      endpoint.runnable = false;
+      Key* key = nullptr;
+      if (!endpoint.loaded.empty() && has_slot(endpoint)) {
+        key = endpoint.loaded.front();
+        endpoint.loaded.pop_front();
+        ++endpoint.in_flight;
+      }
+      review(endpoint, now);
+      if (key != nullptr) return {key, &endpoint};
+    }
+    return {};
+  }
+
+  /// Its sends that have ended. The endpoint may be gone afterwards.
+  void finish(Endpoint& endpoint, std::size_t answered, std::size_t failed, Time now) {
+    endpoint.in_flight -= answered + failed;
+    const std::size_t window = failed > 0 ? std::max(endpoint.window / 2, first_window) : endpoint.window + answered;
+    endpoint.window = std::min(window, max_window_);
+    if (failed > 0) endpoint.last_failure = now;
+    review(endpoint, now);
+  }
+
+  /// Frees the content of the keys that queue behind a busy endpoint.
+  void shed_busy() {
+    for (auto& [name, endpoint] : endpoints_) {
+      if (!has_slot(endpoint)) shed(endpoint);
+    }
+  }
+
+  /// Forgets the keys, but not who is down.
+  void clear() {
+    runnable_.clear();
+    for (auto& [name, endpoint] : endpoints_) {
+      endpoint.loaded.clear();
+      endpoint.shed.clear();
+      endpoint.in_flight = 0;
+      endpoint.runnable = false;
+      set_alarm(endpoint, at_once);
+    }
+  }
+
+  [[nodiscard]] const std::map<std::string, Endpoint>& all() const { return endpoints_; }
+  [[nodiscard]] std::size_t overhead_bytes() const { return endpoints_.size() * 600; }
+
+ private:
+  [[nodiscard]] static bool has_slot(const Endpoint& endpoint) {
+    return endpoint.in_flight < endpoint.outage.window(endpoint.window);
+  }
+
+  /// Decides what the endpoint does next, after any change to it.
+  void review(Endpoint& endpoint, Time now) {
+    set_alarm(endpoint, never);
+    if (endpoint.outage.paused_until() > now) {
+      shed(endpoint);
+      return set_alarm(endpoint, endpoint.outage.paused_until());
+    }
+    if (!has_slot(endpoint) || endpoint.runnable) return;
+    if (!endpoint.loaded.empty()) {
+      endpoint.runnable = true;
+      return runnable_.push_back(&endpoint);
+    }
+    if (!endpoint.shed.empty()) return recall(endpoint, now);
+    if (endpoint.in_flight > 0) return;
+    if (endpoint.outage.since() && endpoint.last_failure + memory_ > now) {
+      return set_alarm(endpoint, endpoint.last_failure + memory_);
+    }
+    endpoints_.erase(endpoints_.find(*endpoint.name));
+  }
+
+  void shed(Endpoint& endpoint) {
+    for (Key* key : endpoint.loaded) keys_->unload(*key);
+    endpoint.shed.splice(endpoint.shed.begin(), endpoint.loaded);
+  }
+
+  /// Has a few shed keys read again. They may never come back, because their rows are gone or their destination
+  /// has moved, so after a while twice as many are asked for.
+  void recall(Endpoint& endpoint, Time now) {
+    if (endpoint.recall_at <= now) {
+      const std::size_t wanted = std::max(endpoint.outage.window(4 * endpoint.window), 2 * endpoint.recalled);
+      endpoint.recalled = std::min(wanted, endpoint.shed.size());
+      endpoint.recall_at = now + std::chrono::milliseconds{100};
+      for (std::size_t i = 0; i < endpoint.recalled; ++i, endpoint.shed.pop_front()) {
+        Key& key = *endpoint.shed.front();
+        key.recalled = true;
+        key.not_before = at_once;
+        keys_->give_back(key);
+      }
+    }
+    set_alarm(endpoint, endpoint.recall_at);
+  }
+
+  void set_alarm(Endpoint& endpoint, Time time) {
+    if (endpoint.alarm) alarms_.erase(*endpoint.alarm);
+    endpoint.alarm.reset();
+    if (time != never) endpoint.alarm = alarms_.emplace(time, &endpoint);
+  }
+
+  KeyQueues* keys_;
+  std::size_t max_window_;
+  Duration memory_;
+  std::map<std::string, Endpoint> endpoints_;
+  std::deque<Endpoint*> runnable_;
+  std::multimap<Time, Endpoint*> alarms_;
+};
+
+}  // namespace outbox::detail

@@ -1,0 +1,195 @@
+// Routes whose sends overlap, with and without endpoints.
+#include "support/pipelined.hpp"
+#include "support/stepped.hpp"
+
+namespace support {
+namespace {
+
+using outbox::detail::Engine;
+
+/// A send stays open until the recorder's rule gives it a reason other than "hang".
+class Overlapping : public Stepped {
+ public:
+  std::map<std::string, std::string> moved;  ///< Destinations whose endpoint has another name.
+  std::map<std::string, std::size_t> most_open;
+  std::function<Outcome(const Delivery&)> rule = [](const Delivery& /*message*/) { return Outcome::delivered(); };
+
+  static Outcome hang() { return Outcome::unavailable("hang"); }
+
+  void start(outbox::detail::SendLimits limits = {.in_flight = 100, .per_endpoint = 8}) {
+    Pipelined publisher{[this](std::span<const Delivery* const> open) { return settle(open); }, limits,
+                        [this](const std::string& to) { return moved.contains(to) ? moved.at(to) : to; }};
+    engine_.emplace(
+        store, outbox::detail::routing_of(std::move(publisher)), options, [this] { return clock.now(); }, 1);
+    engine_->start({});
+    run(0ms);
+  }
+
+  /// `ManualRelay::step` would wait for the sends that hang.
+  void run(std::chrono::milliseconds time) {
+    for (auto left = time; left >= 0ms; left -= 50ms) {
+      if (left < time) clock.advance(50ms);
+      for (int quiet = 0; quiet < 3; ++quiet) {
+        if (take_turns()) quiet = 0;
+      }
+    }
+  }
+
+  void commit_to(const std::string& destination, std::vector<Message> messages) const {
+    for (Message& message : messages) {
+      message.destination = destination;
+      message.aggregate_type = destination;
+    }
+    commit(messages);
+  }
+
+  [[nodiscard]] std::ptrdiff_t attempts_at(const std::string& destination) const {
+    return std::ranges::count(recorder.attempts(), destination, &Delivery::destination);
+  }
+  [[nodiscard]] outbox::RelayStats stats() const { return engine_ ? engine_->stats() : outbox::RelayStats{}; }
+
+ private:
+  bool take_turns() {
+    if (!engine_) return false;
+    std::mutex mutex;
+    Engine::Lock lock{mutex};
+    bool worked = false;
+    for (std::size_t role = 0; role < engine_->roles(); ++role) {
+      engine_->hurry_marks();
+      if (engine_->due(role, clock.now()) > clock.now()) continue;
+      answered_ = false;
+      engine_->turn(role, clock.now(), lock);
+      engine_->log(lock);
+      worked = worked || answered_ || role < outbox::detail::first_send_role;
+    }
+    return worked;
+  }
+
+  Pipelined::Answers settle(std::span<const Delivery* const> open) {
+    Pipelined::Answers answers;
+    std::map<std::string, std::size_t> now_open;
+    for (const Delivery* message : open) {
+      const std::string& to = message->destination;
+      most_open[to] = std::max(most_open[to], ++now_open[to]);
+      const Outcome outcome = rule(*message);
+      if (outcome.reason == "hang") continue;
+      recorder.answer_next(outcome);
+      answers.push_back({message, recorder(*message)});
+      answered_ = true;
+    }
+    return answers;
+  }
+
+  std::optional<Engine> engine_;
+  bool answered_ = false;
+};
+
+TEST_F(Overlapping, dead_endpoint_is_probed_with_backoff_holds_no_memory_and_delays_no_other) {
+  options.max_batch_messages = 20;
+  rule = [](const Delivery& m) { return m.destination == "dead" ? Outcome::unavailable("410") : Outcome::delivered(); };
+  commit_to("dead", numbered(1000, 500));
+  commit_to("well", numbered(100, 10));
+  start();
+  EXPECT_EQ(recorder.delivered().size(), 100U);
+  EXPECT_EQ(stats().buffered_bytes, 0U);
+  EXPECT_EQ(attempts_at("dead"), 4);
+  run(20s);
+  EXPECT_EQ(attempts_at("dead"), 8) << "one probe each after 1, 3, 7 and 15 s";
+  const outbox::RouteStats route = stats().routes.at(0);
+  ASSERT_EQ(route.unavailable_endpoints.size(), 1U);
+  EXPECT_EQ(route.unavailable_endpoints[0].name + route.error, "dead410");
+  EXPECT_EQ(route.unavailable_for, 20s);
+  EXPECT_TRUE(has(log.text(), "dead on route 'default' is unavailable, retrying in 1 s: 410"));
+
+  rule = [](const Delivery& /*message*/) { return Outcome::delivered(); };
+  run(12s);
+  EXPECT_EQ(store.pending(), 0U);
+  EXPECT_EQ(stats().refused, 0U);
+  EXPECT_EQ(most_open.at("dead"), 8U);
+  EXPECT_EQ(stats().routes.at(0).unavailable_for, std::nullopt);
+}
+
+TEST_F(Overlapping, endpoint_that_hangs_gives_way_whether_it_has_many_keys_or_one) {
+  options.max_batch_messages = 20;
+  rule = [](const Delivery& m) { return m.destination == "well" ? Outcome::delivered() : hang(); };
+  commit_to("many", numbered(1000, 1000));
+  commit_to("one", numbered(1000, 1));
+  commit_to("well", numbered(100, 10));
+  start();
+  run(600ms);
+  EXPECT_EQ(recorder.delivered().size(), 100U);
+  EXPECT_EQ(most_open.at("many"), 4U);
+  commit_to("well", numbered(1, 1));
+  run(50ms);
+  EXPECT_EQ(recorder.delivered().size(), 101U);
+
+  rule = [](const Delivery& /*message*/) { return Outcome::delivered(); };
+  run(0ms);
+  EXPECT_EQ(store.pending(), 0U);
+}
+
+TEST_F(Overlapping, retry_after_pauses_the_endpoint_though_other_answers_come_with_it) {
+  rule = [&](const Delivery& m) {
+    return recorder.attempts().empty() ? Outcome::unavailable("429", 30s) : refuse_bad(m);
+  };
+  commit_to("busy", numbered(20, 20));
+  start();
+  run(29s);
+  EXPECT_EQ(attempts_at("busy"), 4);
+  run(1s);
+  EXPECT_EQ(store.pending(), 0U);
+}
+
+TEST_F(Overlapping, retry_after_on_a_refusal_outlasts_the_cap) {
+  rule = [&](const Delivery& m) { return m.attempts == 0 ? Outcome::refused("500", 100s) : Outcome::delivered(); };
+  commit_to("a", numbered(1, 1));
+  start();
+  run(99s);
+  EXPECT_EQ(store.pending(), 1U);
+  run(1s);
+  EXPECT_EQ(store.pending(), 0U);
+}
+
+TEST_F(Overlapping, keys_follow_a_destination_that_moves_to_another_endpoint) {
+  rule = [&](const Delivery& /*message*/) {
+    return moved.empty() ? Outcome::unavailable("down") : Outcome::delivered();
+  };
+  commit_to("a", numbered(1000, 1000));
+  start();
+  moved["a"] = "new";
+  run(3s);
+  EXPECT_EQ(store.pending(), 0U);
+  run(121s);
+  EXPECT_EQ(stats().routes.at(0).unavailable_for, std::nullopt) << "the old one is forgotten";
+}
+
+TEST_F(Overlapping, endpoints_take_turns_at_the_connections) {
+  commit_to("first", numbered(500, 500));
+  commit_to("second", numbered(1, 1));
+  start({.in_flight = 2, .per_endpoint = 2});
+  EXPECT_EQ(recorder.delivered().at(1).destination, "second");
+}
+
+TEST_F(Overlapping, sends_that_fail_one_by_one_count_as_one_failure_of_the_route) {
+  std::size_t failed = 0;
+  rule = [&](const Delivery& m) {
+    return std::stoul(m.payload) <= failed ? Outcome::unavailable("timed out") : hang();
+  };
+  commit_to("a", numbered(10, 10));
+  start({});
+  for (failed = 1; failed <= 10; ++failed) run(0ms);
+  rule = [](const Delivery& /*message*/) { return Outcome::delivered(); };
+  run(1s);
+  EXPECT_EQ(store.pending(), 0U);
+}
+
+TEST_F(Overlapping, message_that_fails_amid_answers_backs_off_by_itself) {
+  rule = [](const Delivery& m) { return m.aggregate_id == "0" ? Outcome::unavailable("503") : Outcome::delivered(); };
+  commit_to("a", numbered(200, 2));
+  start({});
+  EXPECT_EQ(attempts_at("a"), 101);
+  EXPECT_TRUE(has(log.text(), "gets no answer though others do"));
+}
+
+}  // namespace
+}  // namespace support
