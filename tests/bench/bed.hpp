@@ -83,7 +83,15 @@ class Bed {
     return {program("outboxctl"), "relay", "--db", url, "--to", broker};
   }
 
+  /// Asks seldom until the end is near, since each question takes time from the relay's.
   void wait_until_marked() const {
+    const std::string near_the_end =
+        "SELECT status FROM outbox_messages WHERE id >= " +
+        std::to_string(std::stol(db.value("SELECT MAX(id) FROM outbox_messages")) * 9 / 10) + " ORDER BY id LIMIT 1";
+    for (const auto began = Clock::now();
+         written_ >= 100'000 && db.value(near_the_end) == "PENDING" && seconds_since(began) < 600;) {
+      std::this_thread::sleep_for(100ms);
+    }
     const auto none_left = [&] {
       return db.run("SELECT 1 FROM outbox_messages WHERE status = 'PENDING' AND shelved = 0 ORDER BY id DESC LIMIT 1")
                  .empty() &&

@@ -26,6 +26,8 @@ TEST(KafkaSettings, that_could_weaken_a_guarantee_or_make_no_sense_are_refused) 
       {"?security.protocol=ssl&sasl.password=s3cret", "neither sasl_ssl"},
       {"?sasl.pasword=s3cret", "sasl.pasword"},
       {"?compression.type=zip", "compression"},
+      {"?sasl.password=ab&s3cret", "could weaken"},
+      {"?metadata.broker.list=other", "could weaken"},
       {"/orders", "has a path"},
       {",:9092", "no host"},
   };
@@ -119,6 +121,15 @@ TEST_F(KafkaTopics, url_gives_several_servers_and_compression) {
   const std::string url =
       "kafka://127.0.0.1:" + std::to_string(down.port()) + ", " + kafka_host() + "?compression.type=lz4";
   EXPECT_EQ(send(KafkaPublisher{url}, {to(name, 2'000'000)}), Texts{"delivered"});
+}
+
+TEST_F(KafkaTopics, full_queue_and_timeouts_are_unavailable) {
+  Proxy down{server.port};
+  down.set(Proxy::Verdict::cut);
+  const Texts lines =
+      send(KafkaPublisher{server.at(down.port()).url(), {.timeout = 5s}}, std::vector(300, to(name, 1'000'000)));
+  EXPECT_TRUE(is(lines.front(), "unavailable", "timed out"));
+  EXPECT_TRUE(is(lines.back(), "unavailable", "Queue full"));
 }
 
 TEST_F(KafkaTopics, user_and_password_mean_sasl_over_tls) {

@@ -129,6 +129,7 @@ TEST_F(ExclusiveStreams, redis_8_as_a_replica_must_have_a_message_before_it_is_d
   const Redis replica{server_address("redis-8")};
   replica.call({"REPLICAOF", "127.0.0.1", std::to_string(redis_server().port)});
   const AtExit restore{[&] { replica.call({"REPLICAOF", "NO", "ONE"}); }};
+  ASSERT_TRUE(eventually([&] { return has(replica.call({"INFO", "replication"})->str, "master_link_status:up"); }));
   ASSERT_TRUE(eventually([&] { return send(careful, {to("")}) == Texts{"delivered"}; }));
   EXPECT_EQ(replica.length(name), redis.length(name));
   EXPECT_TRUE(

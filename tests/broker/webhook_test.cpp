@@ -36,6 +36,10 @@ TEST(WebhookSettings, that_make_no_sense_are_refused) {
   }
   EXPECT_TRUE(fails(ErrorKind::invalid_option, "line break",
                     [] { WebhookPublisher{Webhook{"https://localhost", {}, {{"Authorization", "s3cret\n"}}}}; }));
+  for (const char* proxy : {"htp://app:s3cret@localhost", "http://app:s3cret/x@localhost"}) {
+    EXPECT_TRUE(fails(ErrorKind::invalid_option, "the proxy's URL",
+                      [&] { WebhookPublisher{"https://localhost", {.proxy = proxy}}; }));
+  }
   EXPECT_TRUE(fails(ErrorKind::invalid_option, "content_type",
                     [] { WebhookPublisher{"https://localhost", {.content_type = "a\r\nb: c"}}; }));
 }
@@ -133,6 +137,8 @@ TEST_F(Webhooks, no_message_injects_or_replaces_a_header) {
   for (const auto& header : headers) {
     EXPECT_TRUE(is(send(publisher, {to("a", 1, {header})}).at(0), "refused", "the header '")) << header.first;
   }
+  WebhookPublisher with_user{server.address().as("app:s3cret").url()};
+  EXPECT_TRUE(is(send(with_user, {to("a", 1, {{"Authorization", "x"}})}).at(0), "refused", "set by the webhook"));
   EXPECT_EQ(server.connections(), 0);
 
   Delivery odd = to("a");
@@ -152,6 +158,17 @@ TEST_F(Webhooks, resolver_may_know_nothing_fail_or_answer_badly_for_one_destinat
   EXPECT_TRUE(is(lines.at(1), "unavailable", "table is locked"));
   EXPECT_TRUE(is(lines.at(2), "refused", "does not start with https://"));
   EXPECT_EQ(lines.at(3), "delivered");
+}
+
+TEST_F(Webhooks, slow_resolver_is_asked_once_for_many_messages) {
+  int calls = 0;
+  WebhookPublisher publisher{[&](const std::string& /*destination*/) {
+    ++calls;
+    std::this_thread::sleep_for(1100ms);
+    return Webhook{server.address().url()};
+  }};
+  EXPECT_EQ(send(publisher, {to("a"), to("a"), to("a")}), Texts(3, "delivered"));
+  EXPECT_EQ(calls, 1);
 }
 
 TEST_F(Webhooks, proxy_is_used_when_named_and_not_when_only_the_environment_has_one) {

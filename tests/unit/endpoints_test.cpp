@@ -128,6 +128,36 @@ TEST_F(Overlapping, endpoint_that_hangs_gives_way_whether_it_has_many_keys_or_on
   EXPECT_EQ(store.pending(), 0U);
 }
 
+TEST_F(Overlapping, endpoints_that_hang_leave_memory_and_connections_for_the_others) {
+  options.max_batch_bytes = 1000;
+  rule = [](const Delivery& m) { return m.destination == "well" ? Outcome::delivered() : hang(); };
+  for (const std::size_t bytes : {300U, 3000U}) {
+    std::vector<Message> large = numbered(40, 10);
+    for (Message& message : large) message.payload.resize(bytes);
+    commit_to("large" + std::to_string(bytes), large);
+  }
+  for (int i = 0; i < 6; ++i) commit_to("small" + std::to_string(i), numbered(10, 10));
+  commit_to("well", numbered(100, 10));
+  start({.in_flight = 24, .per_endpoint = 8});
+  run(2s);
+  EXPECT_EQ(recorder.delivered().size(), 100U);
+  EXPECT_EQ(most_open.at("large3000"), 1U);
+}
+
+TEST_F(Overlapping, keys_that_keep_failing_together_while_others_get_through_stop_pausing_their_endpoint) {
+  rule = [](const Delivery& m) {
+    return m.aggregate_id.starts_with("bad") ? Outcome::unavailable("timed out") : Outcome::delivered();
+  };
+  commit_to("a", numbered(2, 2, "bad"));
+  start();
+  commit_to("a", numbered(1, 1));
+  run(100s);
+  EXPECT_EQ(stats().routes.at(0).unavailable_for, std::nullopt);
+  commit_to("a", numbered(1, 1));
+  run(50ms);
+  EXPECT_EQ(store.pending(), 2U);
+}
+
 TEST_F(Overlapping, retry_after_pauses_the_endpoint_though_other_answers_come_with_it) {
   rule = [&](const Delivery& m) {
     return recorder.attempts().empty() ? Outcome::unavailable("429", 30s) : refuse_bad(m);

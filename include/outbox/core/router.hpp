@@ -32,17 +32,24 @@ constexpr bool matches(std::string_view pattern, std::string_view text) {
   return text.ends_with(pattern);
 }
 
+struct NoRoute {
+  static std::vector<Outcome> publish_batch(std::span<const Delivery> batch, const std::stop_token& /*stop*/) {
+    std::vector<Outcome> outcomes;
+    outcomes.reserve(batch.size());
+    for (const Delivery& message : batch) {
+      outcomes.push_back(Outcome::refused("no route matches the destination '" + message.destination + "'"));
+    }
+    return outcomes;
+  }
+};
+
 }  // namespace detail
 
 /// Gives each message to the first route whose pattern matches its destination, and refuses one that matches
 /// none. In a relay each route has its own thread, outage state and backoff, and order holds within a route.
 class Router {
  public:
-  Router() {
-    targets_.push_back({"(no route)", detail::sender_of([](const Delivery& message) {
-                          return Outcome::refused("no route matches the destination '" + message.destination + "'");
-                        })});
-  }
+  Router() { targets_.push_back({"(no route)", detail::sender_of(detail::NoRoute{})}); }
 
   /// `*` in a pattern matches anything. Throws `Error` for a route that no message could take.
   Router& add(std::string pattern, AnyPublisher publisher) & {

@@ -30,12 +30,16 @@ inline bool asks_for_tls(const TlsOptions& tls) {
   return tls.mode == TlsMode::verified || !tls.ca_file.empty() || !tls.cert_file.empty() || !tls.key_file.empty();
 }
 
+inline void require_key_with_certificate(const TlsOptions& tls) {
+  require_option(tls.cert_file.empty() == tls.key_file.empty(), "a client certificate needs both ssl-cert and ssl-key");
+}
+
 /// The URL's files take precedence.
 inline TlsOptions with_tls_files(Url& url, TlsOptions tls) {
   tls.ca_file = url.take_parameter("ssl-ca").value_or(tls.ca_file);
   tls.cert_file = url.take_parameter("ssl-cert").value_or(tls.cert_file);
   tls.key_file = url.take_parameter("ssl-key").value_or(tls.key_file);
-  require_option(tls.cert_file.empty() == tls.key_file.empty(), "a client certificate needs both ssl-cert and ssl-key");
+  require_key_with_certificate(tls);
   return tls;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <list>
 #include <map>
@@ -9,6 +10,8 @@
 #include <string>
 #include <utility>
 
+#include "outbox/core/options.hpp"
+#include "outbox/core/sender.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/key.hpp"
 #include "outbox/schedule/key_queues.hpp"
@@ -20,7 +23,7 @@ namespace outbox::detail {
 struct Endpoint {
   const std::string* name = nullptr;
   Outage outage;
-  std::size_t in_flight = 0;
+  Load in_flight;
   /// Starts small and grows with each answer, so that a receiver that hangs ties up few connections.
   std::size_t window = 0;
   std::list<Key*> loaded;  ///< Keys that wait for their turn here.
@@ -38,15 +41,20 @@ class Endpoints {
  public:
   static constexpr std::size_t first_window = 4;
 
-  /// The outage of an endpoint that has no messages is forgotten after `memory`.
-  Endpoints(KeyQueues& keys, std::size_t max_window, Duration memory)
-      : keys_{&keys}, max_window_{max_window}, memory_{memory} {}
+  Endpoints(KeyQueues& keys, SendLimits limits, const RelayOptions& options)
+      : keys_{&keys},
+        max_window_{limits.per_endpoint},
+        max_bytes_each_{options.max_batch_bytes},
+        max_in_flight_{limits.in_flight, 16 * options.max_batch_bytes},
+        memory_{2 * options.retry.cap} {}
 
   void place(Key& key, std::string name, Time now) {
     const auto [entry, created] = endpoints_.try_emplace(std::move(name));
     Endpoint& endpoint = entry->second;
     if (created) {
       endpoint.name = &entry->first;
+      // It may have been here before, and answered since a key that now comes back last failed.
+      endpoint.outage = Outage{answers_};
       endpoint.window = std::min(first_window, max_window_);
     }
     const bool recalled = std::exchange(key.recalled, false);
@@ -63,7 +71,7 @@ class Endpoints {
     review(endpoint, now);
   }
 
-  [[nodiscard]] bool any_runnable() const { return !runnable_.empty(); }
+  [[nodiscard]] bool any_runnable() const { return !runnable_.empty() && in_flight_.bytes < max_in_flight_.bytes; }
   [[nodiscard]] Time alarm_due() const { return alarms_.empty() ? never : alarms_.begin()->first; }
 
   void ring_alarms(Time now) {
@@ -80,7 +88,10 @@ class Endpoints {
       if (!endpoint.loaded.empty() && has_slot(endpoint)) {
         key = endpoint.loaded.front();
         endpoint.loaded.pop_front();
-        ++endpoint.in_flight;
+        const Load head{1, key->loaded.front().bytes};
+        endpoint.in_flight.add(head);
+        in_flight_.add(head);
+        keys_->exempt(in_flight_);
       }
       review(endpoint, now);
       if (key != nullptr) return {key, &endpoint};
@@ -88,9 +99,13 @@ class Endpoints {
     return {};
   }
 
-  /// Its sends that have ended. The endpoint may be gone afterwards.
-  void finish(Endpoint& endpoint, std::size_t answered, std::size_t failed, Time now) {
-    endpoint.in_flight -= answered + failed;
+  /// Its sends that have ended, and how many of them were answered. The endpoint may be gone afterwards.
+  void finish(Endpoint& endpoint, Load ended, std::size_t answered, Time now) {
+    endpoint.in_flight.remove(ended);
+    in_flight_.remove(ended);
+    keys_->exempt(in_flight_);
+    answers_ += answered;
+    const std::size_t failed = ended.messages - answered;
     const std::size_t window = failed > 0 ? std::max(endpoint.window / 2, first_window) : endpoint.window + answered;
     endpoint.window = std::min(window, max_window_);
     if (failed > 0) endpoint.last_failure = now;
@@ -107,10 +122,11 @@ class Endpoints {
   /// Forgets the keys, but not who is down.
   void clear() {
     runnable_.clear();
+    in_flight_ = {};
     for (auto& [name, endpoint] : endpoints_) {
       endpoint.loaded.clear();
       endpoint.shed.clear();
-      endpoint.in_flight = 0;
+      endpoint.in_flight = {};
       endpoint.runnable = false;
       set_alarm(endpoint, at_once);
     }
@@ -120,8 +136,18 @@ class Endpoints {
   [[nodiscard]] std::size_t overhead_bytes() const { return endpoints_.size() * 600; }
 
  private:
-  [[nodiscard]] static bool has_slot(const Endpoint& endpoint) {
-    return endpoint.in_flight < endpoint.outage.window(endpoint.window);
+  static constexpr std::chrono::milliseconds second_look{100};
+
+  /// The last quarter is kept for endpoints that have nothing in flight.
+  [[nodiscard]] bool crowded() const {
+    return in_flight_.messages >= max_in_flight_.messages - max_in_flight_.messages / 4 ||
+           in_flight_.bytes >= max_in_flight_.bytes - max_in_flight_.bytes / 4;
+  }
+
+  [[nodiscard]] bool has_slot(const Endpoint& endpoint) const {
+    const auto [messages, bytes] = endpoint.in_flight;
+    return messages == 0 ||
+           (messages < endpoint.outage.window(endpoint.window) && bytes < max_bytes_each_ && !crowded());
   }
 
   /// Decides what the endpoint does next, after any change to it.
@@ -131,13 +157,14 @@ class Endpoints {
       shed(endpoint);
       return set_alarm(endpoint, endpoint.outage.paused_until());
     }
-    if (!has_slot(endpoint) || endpoint.runnable) return;
+    if (endpoint.runnable) return;
+    if (!has_slot(endpoint)) return set_alarm(endpoint, crowded() ? now + second_look : never);
     if (!endpoint.loaded.empty()) {
       endpoint.runnable = true;
       return runnable_.push_back(&endpoint);
     }
     if (!endpoint.shed.empty()) return recall(endpoint, now);
-    if (endpoint.in_flight > 0) return;
+    if (endpoint.in_flight.messages > 0) return;
     if (endpoint.outage.since() && endpoint.last_failure + memory_ > now) {
       return set_alarm(endpoint, endpoint.last_failure + memory_);
     }
@@ -152,10 +179,10 @@ class Endpoints {
   /// Has a few shed keys read again. They may never come back, because their rows are gone or their destination
   /// has moved, so after a while twice as many are asked for.
   void recall(Endpoint& endpoint, Time now) {
-    if (endpoint.recall_at <= now) {
+    if (endpoint.recall_at > now) return set_alarm(endpoint, endpoint.recall_at);
+    if (endpoint.recalled == 0 || !keys_->reads_lag()) {
       const std::size_t wanted = std::max(endpoint.outage.window(4 * endpoint.window), 2 * endpoint.recalled);
       endpoint.recalled = std::min(wanted, endpoint.shed.size());
-      endpoint.recall_at = now + std::chrono::milliseconds{100};
       for (std::size_t i = 0; i < endpoint.recalled; ++i, endpoint.shed.pop_front()) {
         Key& key = *endpoint.shed.front();
         key.recalled = true;
@@ -163,6 +190,7 @@ class Endpoints {
         keys_->give_back(key);
       }
     }
+    endpoint.recall_at = now + second_look;
     set_alarm(endpoint, endpoint.recall_at);
   }
 
@@ -174,7 +202,11 @@ class Endpoints {
 
   KeyQueues* keys_;
   std::size_t max_window_;
-  Duration memory_;
+  std::size_t max_bytes_each_;
+  Load max_in_flight_;
+  Duration memory_;  ///< How long the outage of an endpoint with no messages is remembered.
+  Load in_flight_;
+  std::uint64_t answers_ = 0;
   std::map<std::string, Endpoint> endpoints_;
   std::deque<Endpoint*> runnable_;
   std::multimap<Time, Endpoint*> alarms_;

@@ -19,6 +19,14 @@
 
 namespace outbox::detail {
 
+struct Load {
+  std::size_t messages = 0;
+  std::size_t bytes = 0;
+
+  void add(Load more) { *this = {messages + more.messages, bytes + more.bytes}; }
+  void remove(Load less) { *this = {messages - less.messages, bytes - less.bytes}; }
+};
+
 /// The keys of one route, and whose turn it is. A key is in exactly one place: ready to send, waiting to
 /// be read again, or lent out (to an endpoint, a send, a read or a mark) until `give_back`.
 class KeyQueues {
@@ -52,7 +60,12 @@ class KeyQueues {
   }
 
   /// Whether one more read is welcome: there is less than a batch to send after the one in flight.
-  [[nodiscard]] bool has_room() const { return loaded_messages_ < 2 * max_messages_ && loaded_bytes_ < 2 * max_bytes_; }
+  [[nodiscard]] bool has_room() const {
+    return loaded_messages_ - exempt_.messages < 2 * max_messages_ && loaded_bytes_ - exempt_.bytes < 2 * max_bytes_;
+  }
+
+  /// This much of what is loaded has limits of its own, and takes no room.
+  void exempt(Load load) { exempt_ = load; }
 
   /// When it last ran out of room.
   [[nodiscard]] Time filled_at() const { return filled_at_; }
@@ -132,9 +145,11 @@ class KeyQueues {
   /// Frees the key's content, so that the room goes to keys that can move.
   void unload(Key& key) { release(key, key.loaded.begin(), key.loaded.end()); }
 
-  /// The same for a key whose head is in flight, if it holds more than a few.
+  /// The same for a key whose head is in flight, unless it holds only a few small messages.
   void unload_tail(Key& key) {
-    if (key.loaded.size() > 4) release(key, std::next(key.loaded.begin()), key.loaded.end());
+    const auto tail = std::next(key.loaded.begin());
+    const auto large = [&](const Row& row) { return row.bytes > max_bytes_ / max_messages_; };
+    if (key.loaded.size() > 4 || std::any_of(tail, key.loaded.end(), large)) release(key, tail, key.loaded.end());
   }
 
   void give_back(Key& key) {
@@ -148,6 +163,8 @@ class KeyQueues {
     }
   }
 
+  /// Whether keys that need not wait at all have yet to be read.
+  [[nodiscard]] bool reads_lag() const { return waiting_.contains(at_once); }
   [[nodiscard]] std::size_t waiting_keys() const { return waiting_.size(); }
   [[nodiscard]] std::size_t loaded_bytes() const { return loaded_bytes_; }
   /// An estimate of what the keys cost, their messages aside.
@@ -193,6 +210,7 @@ class KeyQueues {
   std::multimap<Time, Key*> waiting_;
   bool retries_first_ = true;
   bool probe_newest_ = false;
+  Load exempt_;
   Time filled_at_ = at_once;
   std::size_t loaded_keys_ = 0;
   std::size_t loaded_messages_ = 0;

@@ -13,7 +13,7 @@ namespace outbox::detail {
 /// The evidence that a message, and not its route, is why sends come back unavailable.
 struct Suspicion {
   int strikes = 0;                               ///< Unavailable outcomes in a row.
-  std::optional<std::uint64_t> failed_alone_at;  ///< The route's count of answers when it first failed alone.
+  std::optional<std::uint64_t> first_failed_at;  ///< The route's count of answers then.
 
   /// From then on it is sent alone, so that it takes no others down with it.
   [[nodiscard]] bool isolated() const { return strikes >= 2; }
@@ -25,6 +25,9 @@ class Outage {
  public:
   enum class Blame { message, route };
 
+  /// `answers` starts a count that only ever rises.
+  explicit Outage(std::uint64_t answers = 0) : answers_{answers} {}
+
   /// The destination delivered or refused something.
   void answered() {
     ++answers_;
@@ -32,19 +35,25 @@ class Outage {
   }
 
   /// Several messages got no answer, and none got one.
-  Blame batch_failed(const std::string& reason, Time now) {
+  void batch_failed(const std::string& reason, Time now) {
     begin(reason, now);
     ++spell_.failures;
     ++round_;
-    return Blame::route;
+  }
+
+  /// Notes a failure, and says whether others have got through since the message's first.
+  bool singles_out(Suspicion& suspicion) const {
+    if (!suspicion.first_failed_at) suspicion.first_failed_at = answers_;
+    return *suspicion.first_failed_at != answers_;
   }
 
   Blame message_failed(RowId id, Suspicion& suspicion, const std::string& reason, Time now) {
-    // Others got through between two of its failures.
-    if (suspicion.failed_alone_at.value_or(answers_) != answers_) return Blame::message;
-    suspicion.failed_alone_at = answers_;
+    if (singles_out(suspicion)) return Blame::message;
     // Until a second key fails too, other keys are tried at once.
-    if (spell_.failures > 0 || spell_.only_suspect.value_or(id) != id) return batch_failed(reason, now);
+    if (spell_.failures > 0 || spell_.only_suspect.value_or(id) != id) {
+      batch_failed(reason, now);
+      return Blame::route;
+    }
     spell_.only_suspect = id;
     begin(reason, now);
     return Blame::message;
@@ -80,7 +89,7 @@ class Outage {
   }
 
   Spell spell_;
-  std::uint64_t answers_ = 0;
+  std::uint64_t answers_;
   std::uint64_t round_ = 0;
   Time held_until_ = at_once;
 };

@@ -33,7 +33,7 @@ class Route {
       : limits_{limits},
         options_{&options},
         keys_{options},
-        endpoints_{keys_, limits.per_endpoint, 2 * options.retry.cap},
+        endpoints_{keys_, limits, options},
         verdicts_{index, limits.overlapping(), options, keys_, ledger, seed} {}
   Route(const Route&) = delete;
   Route& operator=(const Route&) = delete;
@@ -93,9 +93,11 @@ class Route {
     }
     for (const auto& [name, group] : by_endpoint) {
       const auto& [endpoint, results] = group;
+      Load ended;
+      for (const SendResult& result : results) ended.add({1, result.key->loaded.front().bytes});
       verdicts_.judge(results, outage_of(endpoint), std::string{name}, now);
       const auto answered = static_cast<std::size_t>(std::ranges::count_if(results, &SendResult::answered));
-      if (endpoint != nullptr) endpoints_.finish(*endpoint, answered, results.size() - answered, now);
+      if (endpoint != nullptr) endpoints_.finish(*endpoint, ended, answered, now);
     }
   }
 

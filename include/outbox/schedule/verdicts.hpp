@@ -66,7 +66,14 @@ class Verdicts {
       }
       ++result.key->suspicion.strikes;
       if (result.outcome->retry_after.count() > 0) outage.hold_until(now + asked_wait(*result.outcome));
-      result.round == outage.round() ? news.push_back(result) : keys_->give_back(*result.key);
+      // Where sends overlap none is ever alone, so backing off is what sets a culprit apart from its neighbours.
+      if (overlap_ && outage.singles_out(result.key->suspicion)) {
+        back_off(result, Notice::Kind::unanswered, head_of(result).message_id, now);
+      } else if (result.round == outage.round()) {
+        news.push_back(result);
+      } else {
+        keys_->give_back(*result.key);
+      }
     }
     if (answered) {
       if (outage.since()) notices_.push_back({Notice::Kind::recovered, endpoint, {}});

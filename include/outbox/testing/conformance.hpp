@@ -93,14 +93,14 @@ inline void silence(Trial& trial) {
 }
 
 inline void stop(Trial& trial) {
-  connect(trial, 2 * trial.subject().patience);
+  connect(trial, std::chrono::seconds{60});
   trial.subject().set_link(Link::silent);
   trial.write_numbered(100, 100);
   std::this_thread::sleep_for(std::chrono::milliseconds{300});
   const auto began = std::chrono::steady_clock::now();
   trial.stop();
-  Trial::require(std::chrono::steady_clock::now() - began < trial.subject().patience,
-                 "stopping waited for the timeout; the publisher must heed its stop_token");
+  Trial::require(std::chrono::steady_clock::now() - began < std::chrono::seconds{5},
+                 "a stop with a deadline of 1 s took over 5 s; the publisher must heed its stop_token");
   Trial::require(trial.store().pending() == 100, "a message was reported delivered with no answer from the broker");
   for (const auto& row : trial.store().messages())
     Trial::require(row.attempts == 0, "the stop cost a message an attempt");

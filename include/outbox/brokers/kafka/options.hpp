@@ -64,7 +64,7 @@ inline Settings fixed_settings() {
 }
 
 /// A list of what may be set, since librdkafka has aliases for what may not, and adds settings.
-inline void require_harmless(const std::string& name, const std::string& value) {
+inline void require_harmless(const std::string& name, const std::string& value, const std::string& called) {
   const Settings fixed = fixed_settings();
   if (const auto entry = fixed.find(name); entry != fixed.end()) {
     return require_option(lower_case(value) == entry->second || (name == "acks" && value == "-1"),
@@ -81,7 +81,8 @@ inline void require_harmless(const std::string& name, const std::string& value) 
                                 "broker.address.",
                                 "reconnect.",
                                 "connections.",
-                                "metadata.",
+                                "metadata.max.age.ms",
+                                "metadata.recovery.",
                                 "https.ca.",
                                 "allow.auto.create.topics",
                                 "enable.metrics.push"};
@@ -90,8 +91,8 @@ inline void require_harmless(const std::string& name, const std::string& value) 
     if (name.starts_with(family)) return;
     ((known += known.empty() ? "" : ", ") += family) += family.ends_with('.') ? "*" : "";
   }
-  throw Error{ErrorKind::invalid_option, "the Kafka setting '" + printable(name, 60) +
-                                             "' is unknown or could weaken a guarantee. These may be set: " + known};
+  throw Error{ErrorKind::invalid_option,
+              called + " is unknown or could weaken a guarantee. These may be set: " + known};
 }
 
 /// librdkafka ignores TLS and SASL settings unless `security.protocol` names them, and goes on in plaintext.
@@ -123,14 +124,19 @@ inline Settings parse_settings(std::string_view text, const KafkaOptions& option
 
   const TlsOptions tls = with_tls_files(url, options.tls);
   Settings settings = options.settings;
-  for (const auto& [name, value] : url.query) settings[name] = value;
+  for (const auto& [name, value] : settings)
+    require_harmless(name, value, "the Kafka setting '" + printable(name, 60) + "'");
+  for (const auto& [name, value] : url.query) {
+    // After an '&' in a password, the name is the rest of it.
+    require_harmless(name, value, "a parameter of the Kafka URL");
+    settings[name] = value;
+  }
   for (const auto& [name, value] :
        {std::pair{"ssl.ca.location", tls.ca_file}, std::pair{"ssl.certificate.location", tls.cert_file},
         std::pair{"ssl.key.location", tls.key_file}, std::pair{"sasl.username", url.user},
         std::pair{"sasl.password", url.password.value_or("")}}) {
     if (!value.empty()) settings[name] = value;
   }
-  for (const auto& [name, value] : settings) require_harmless(name, value);
   settle_security(settings, tls);
   check_tls_files(tls);
 

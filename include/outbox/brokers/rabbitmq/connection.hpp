@@ -65,6 +65,12 @@ class Connection {
     check(amqp_send_method(state(), channel, AMQP_CHANNEL_CLOSE_OK_METHOD, &ok));
   }
 
+  /// The library sends a packet for each message, which costs both sides dearly. Corked, they fill packets.
+  void cork(bool corked) const {
+    const int value = corked ? 1 : 0;
+    setsockopt(socket_.fd(), IPPROTO_TCP, TCP_CORK, &value, sizeof value);
+  }
+
   void publish(amqp_channel_t channel, const Delivery& message) {
     const amqp_basic_properties_t properties = properties_of(message, headers_);
     check(amqp_basic_publish(state(), channel, bytes_of(settings_.exchange), bytes_of(message.destination),

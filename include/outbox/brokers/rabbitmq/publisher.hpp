@@ -1,6 +1,7 @@
 #pragma once
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -25,12 +26,12 @@ class RabbitMqPublisher final : public detail::PipelinedPublisher {
 
   void advance(std::span<Delivery* const> fresh, const detail::Wait& wait,
                std::vector<detail::Answer>& answers) override {
-    if (session_ && session_->idle()) tend(answers);
+    if (session_ && session_->idle()) tend(wait.stop, answers);
     if (!session_ && fresh.empty()) return;
     if (!session_) session_ = std::make_unique<detail::rabbitmq::Session>(settings_, wait.stop);
 
     const auto interruptible = session_->socket().cut_on(wait.stop);
-    for (const Delivery* message : fresh) session_->send(*message, answers);
+    session_->send(fresh, answers);
     session_->receive(answers);
     if (!answers.empty() || wait.at_most.count() == 0) return;
     detail::wait_readable(session_->socket().fd(), wait);
@@ -38,8 +39,9 @@ class RabbitMqPublisher final : public detail::PipelinedPublisher {
   }
 
   /// Losing a connection that carried nothing is nobody's failure.
-  void tend(std::vector<detail::Answer>& answers) {
+  void tend(const std::stop_token& stop, std::vector<detail::Answer>& answers) {
     try {
+      const auto interruptible = session_->socket().cut_on(stop);
       session_->receive(answers);
     } catch (const Error&) {
       disconnect();

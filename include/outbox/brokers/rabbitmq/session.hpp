@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <unordered_set>
@@ -35,16 +36,20 @@ class Session {
   [[nodiscard]] const SocketSwitch& socket() const { return connection_.socket(); }
   [[nodiscard]] bool idle() const { return trials_.empty() && main().empty() && trial().empty(); }
 
-  void send(const Delivery& message, std::vector<Answer>& answers) {
-    if (auto why = obstacle(message, connection_.frame_bytes())) {
-      answers.push_back({&message, Outcome::refused(std::move(*why))});
-    } else if (blocked_) {
-      answers.push_back({&message, *blocked_});
-    } else if (risky(message)) {
-      trials_.push_back(&message);
-    } else {
-      publish(main_channel, message);
+  void send(std::span<Delivery* const> messages, std::vector<Answer>& answers) {
+    if (messages.size() > 1) connection_.cork(true);
+    for (const Delivery* message : messages) {
+      if (auto why = obstacle(*message, connection_.frame_bytes())) {
+        answers.push_back({message, Outcome::refused(std::move(*why))});
+      } else if (blocked_) {
+        answers.push_back({message, *blocked_});
+      } else if (risky(*message)) {
+        trials_.push_back(message);
+      } else {
+        publish(main_channel, *message);
+      }
     }
+    if (messages.size() > 1) connection_.cork(false);
   }
 
   /// Takes in all that has arrived, without waiting.
@@ -152,6 +157,8 @@ class Session {
       if (!forbidden_topic) safe_bytes_ = std::min(safe_bytes_, std::max<std::size_t>(message->payload.size(), 1) - 1);
     }
     if (channel == trial_channel) trial_in_doubt_ = false;
+    // The limit is lower than was thought. Trials will raise it again.
+    if (channel == main_channel && !forbidden_topic) safe_bytes_ = 0;
     connection_.agree_to_close(channel);
     connection_.open_with_confirms(channel);
   }

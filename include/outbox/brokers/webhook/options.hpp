@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "outbox/brokers/openssl.hpp"
+#include "outbox/brokers/webhook/curl.hpp"
 #include "outbox/core/error.hpp"
 #include "outbox/core/message.hpp"
 #include "outbox/core/time.hpp"
@@ -26,7 +27,8 @@ struct Webhook {
 };
 
 /// Gives nothing for an unknown destination, which refuses its messages. Throwing makes that destination
-/// unavailable. It runs on the route's thread, and an answer is kept for a second.
+/// unavailable. It runs on the route's thread, and must be quick. An answer is kept for a second, or for 20 times as
+/// long as it took.
 using WebhookResolver = std::function<std::optional<Webhook>(const std::string& destination)>;
 
 struct WebhookOptions {
@@ -58,8 +60,13 @@ inline WebhookOptions validated(WebhookOptions options) {
                  "content_type must be one line of text");
   require_option(options.tls.mode != TlsMode::disabled,
                  "TLS cannot be disabled for webhooks; each URL's scheme decides");
-  require_option(options.tls.cert_file.empty() == options.tls.key_file.empty(),
-                 "a client certificate needs both ssl-cert and ssl-key");
+  if (!options.proxy.empty()) {
+    // libcurl's own complaint would quote the password.
+    const std::string scheme = ParsedUrl{options.proxy, "the proxy's URL"}.part(CURLUPART_SCHEME);
+    require_option(scheme == "http" || scheme == "https" || scheme == "socks5" || scheme == "socks5h",
+                   "the proxy's URL does not start with http://, https://, socks5:// or socks5h://");
+  }
+  require_key_with_certificate(options.tls);
   check_tls_files(options.tls);
   return options;
 }

@@ -71,10 +71,11 @@ class WebhookPublisher final : public detail::PipelinedPublisher {
       } else if (auto why = detail::webhook::obstacle(*message, receiver)) {
         answers.push_back({message, Outcome::refused(std::move(*why))});
       } else {
-        transfers_->start(std::make_unique<detail::webhook::Request>(*message, receiver, options_));
+        transfers_->start(*message, receiver);
       }
     }
-    // libcurl ends the wait at once if it has work to do.
+    // Each round of I/O visits every transfer, so new ones leave it to the wait that follows, which they end at once.
+    if (!fresh.empty() && wait.at_most.count() == 0) return;
     if (answers.empty() && wait.at_most.count() > 0) transfers_->wait(wait);
     transfers_->advance(answers);
   }

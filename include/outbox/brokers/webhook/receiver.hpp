@@ -1,12 +1,10 @@
 #pragma once
-#include <curl/curl.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <exception>
-#include <memory>
-#include <new>
 #include <optional>
 #include <set>
 #include <string>
@@ -37,28 +35,18 @@ struct Receiver {
 inline Receiver receiver_of(const Webhook& webhook, const TlsOptions& tls) {
   Receiver receiver;
   receiver.url = trimmed(webhook.url);
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> url{curl_url(), curl_url_cleanup};
-  if (!url) throw std::bad_alloc{};
-  const CURLUcode code = receiver.url.find('\0') == std::string::npos
-                             ? curl_url_set(url.get(), CURLUPART_URL, receiver.url.c_str(), 0)
-                             : CURLUE_MALFORMED_INPUT;
-  require_option(code == CURLUE_OK, std::string{"the webhook's URL is malformed: "} + curl_url_strerror(code));
-  const auto part = [&](CURLUPart which) {
-    char* text = nullptr;
-    curl_url_get(url.get(), which, &text, CURLU_DEFAULT_PORT);
-    const std::unique_ptr<char, void (*)(void*)> owner{text, curl_free};
-    return text == nullptr ? "" : printable(text);
-  };
-  const std::string scheme = part(CURLUPART_SCHEME);
+  const ParsedUrl url{receiver.url, "the webhook's URL"};
+  const std::string scheme = url.part(CURLUPART_SCHEME);
   require_option(scheme == "https" || scheme == "http", "the webhook's URL does not start with https:// or http://");
   require_option(scheme == "https" || tls.mode != TlsMode::verified,
                  "TLS is asked for, but the webhook's URL starts with http://");
 
   std::array<char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(unsigned_bytes(receiver.url), receiver.url.size(), reinterpret_cast<unsigned char*>(digest.data()));
-  receiver.name = scheme + "://" + part(CURLUPART_HOST) + ":" + part(CURLUPART_PORT) + "#";
+  receiver.name = scheme + "://" + url.part(CURLUPART_HOST) + ":" + url.part(CURLUPART_PORT) + "#";
   append_hex(receiver.name, {digest.data(), 6});
 
+  if (!url.part(CURLUPART_USER).empty()) receiver.header_names.insert("authorization");
   for (const std::string& secret : webhook.secrets) receiver.keys.push_back(signing_key(secret));
   for (const auto& [name, value] : webhook.headers) {
     if (const auto why = header_obstacle(name, value)) throw Error{ErrorKind::invalid_option, *why};
@@ -77,15 +65,26 @@ class Receivers {
 
   /// Valid until the next call.
   const Receiver& of(const std::string& destination) {
-    if (const Time now = std::chrono::steady_clock::now(); now >= stale_at_) {
-      known_.clear();
-      stale_at_ = now + std::chrono::seconds{1};
+    const Time asked_at = std::chrono::steady_clock::now();
+    if (asked_at >= sweep_at_) {
+      std::erase_if(known_, [&](const auto& entry) { return entry.second.stale_at <= asked_at; });
+      sweep_at_ = asked_at + std::chrono::seconds{1};
     }
-    const auto known = known_.find(destination);
-    return known != known_.end() ? known->second : known_.emplace(destination, resolve(destination)).first->second;
+    Known& known = known_[destination];
+    if (known.stale_at > asked_at) return known.receiver;
+    known.receiver = resolve(destination);
+    // Nothing is sent while the resolver runs, so a slow answer is kept for longer.
+    const Time now = std::chrono::steady_clock::now();
+    known.stale_at = now + std::max<Duration>(std::chrono::seconds{1}, 20 * (now - asked_at));
+    return known.receiver;
   }
 
  private:
+  struct Known {
+    Receiver receiver;
+    Time stale_at = at_once;
+  };
+
   [[nodiscard]] Receiver resolve(const std::string& destination) const {
     Receiver unresolved;
     unresolved.name = "the destination '" + printable(destination) + "'";
@@ -105,8 +104,8 @@ class Receivers {
 
   WebhookResolver resolver_;
   TlsOptions tls_;
-  std::unordered_map<std::string, Receiver> known_;
-  Time stale_at_ = at_once;
+  std::unordered_map<std::string, Known> known_;
+  Time sweep_at_ = at_once;
 };
 
 }  // namespace outbox::detail::webhook

@@ -26,17 +26,13 @@ inline std::optional<std::string> obstacle(const Delivery& message, const Receiv
   return std::nullopt;
 }
 
-/// One attempt at one message, signed for this moment.
+/// Posts to one URL, one message at a time.
 class Request {
  public:
-  Request(const Delivery& message, const Receiver& receiver, const WebhookOptions& options)
-      : message_{&message}, receiver_name_{receiver.name}, easy_{curl_easy_init()} {
+  Request(const Receiver& receiver, const WebhookOptions& options)
+      : receiver_name_{receiver.name}, url_{receiver.url}, easy_{curl_easy_init()} {
     if (!easy_) throw std::bad_alloc{};
-    add_headers(receiver, options);
-    set(CURLOPT_HTTPHEADER, headers_.get());
-    set(CURLOPT_URL, receiver.url.c_str());
-    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(message.payload.size()));
-    set(CURLOPT_POSTFIELDS, message.payload.data());
+    set(CURLOPT_URL, url_.c_str());
     set(CURLOPT_USERAGENT, "outbox");
     set(CURLOPT_PROTOCOLS_STR, "http,https");
     set(CURLOPT_PROXY, options.proxy.c_str());
@@ -48,12 +44,27 @@ class Request {
     set(CURLOPT_QUICK_EXIT, 1L);
     set(CURLOPT_ERRORBUFFER, error_.data());
     set(CURLOPT_WRITEFUNCTION, &discard);
-    set(CURLOPT_WRITEDATA, &response_bytes_);
+    set(CURLOPT_WRITEDATA, &body_bytes_);
+    set(CURLOPT_HEADERFUNCTION, &discard);
+    set(CURLOPT_HEADERDATA, &header_bytes_);
     set_tls(options.tls);
   }
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
 
+  /// An attempt, signed for this moment.
+  void prepare(const Delivery& message, const Receiver& receiver, const WebhookOptions& options, const Signer& signer) {
+    message_ = &message;
+    header_bytes_ = body_bytes_ = 0;
+    error_[0] = '\0';
+    last_header_ = nullptr;
+    add_headers(receiver, options, signer);
+    set(CURLOPT_HTTPHEADER, headers_.get());
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(message.payload.size()));
+    set(CURLOPT_POSTFIELDS, message.payload.data());
+  }
+
+  [[nodiscard]] const std::string& url() const { return url_; }
   [[nodiscard]] CURL* handle() const { return easy_.get(); }
   [[nodiscard]] const Delivery* message() const { return message_; }
 
@@ -61,7 +72,8 @@ class Request {
   [[nodiscard]] Outcome outcome(CURLcode result, std::chrono::milliseconds max_retry_after) const {
     long status = 0;
     curl_off_t seconds = 0;
-    curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
+    // Until a response comes, the handle may still show the one before.
+    if (header_bytes_ > 0) curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(handle(), CURLINFO_RETRY_AFTER, &seconds);
     if (status >= 200 && status < 300) return Outcome::delivered();
     const std::string who = "the webhook for '" + message_->destination + "' at " + receiver_name_;
@@ -83,7 +95,7 @@ class Request {
     void operator()(curl_slist* list) const { curl_slist_free_all(list); }
   };
 
-  /// A short body is read so that the connection can be used again. A long one is not worth it.
+  /// A short response is read so that the connection can be used again. A long one is not worth it.
   static std::size_t discard(char* /*bytes*/, std::size_t /*one*/, std::size_t size, void* total) {
     return (*static_cast<std::size_t*>(total) += size) > std::size_t{64} << 10U ? 0 : size;
   }
@@ -97,24 +109,25 @@ class Request {
 
   void set_tls(const TlsOptions& tls) {
     set(CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
-    if (!tls.ca_file.empty()) {
-      set(CURLOPT_CAINFO, tls.ca_file.c_str());
-      // Or the system's authorities would count too.
-      curl_easy_setopt(handle(), CURLOPT_CAPATH, nullptr);
-    }
+    char* system_bundle = nullptr;
+    curl_easy_getinfo(handle(), CURLINFO_CAINFO, &system_bundle);
+    if (!tls.ca_file.empty()) set(CURLOPT_CAINFO, tls.ca_file.c_str());
+    // With the system's folder set too, its authorities would count beside a named one, and libcurl would parse
+    // the whole bundle again for each connection.
+    if (!tls.ca_file.empty() || system_bundle != nullptr) curl_easy_setopt(handle(), CURLOPT_CAPATH, nullptr);
     if (tls.cert_file.empty()) return;
     set(CURLOPT_SSLCERT, tls.cert_file.c_str());
     set(CURLOPT_SSLKEY, tls.key_file.c_str());
   }
 
-  void add_headers(const Receiver& receiver, const WebhookOptions& options) {
+  void add_headers(const Receiver& receiver, const WebhookOptions& options, const Signer& signer) {
     const std::string id = webhook_id(message_->message_id);
     const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
     const std::string timestamp = std::to_string(now.time_since_epoch().count());
     add("webhook-id: " + id);
     add("webhook-timestamp: " + timestamp);
     if (!receiver.keys.empty())
-      add("webhook-signature: " + signatures(receiver.keys, id, timestamp, message_->payload));
+      add("webhook-signature: " + signer.sign(receiver.keys, id, timestamp, message_->payload));
     // Or a large body waits for a go-ahead that many servers never send.
     add("Expect:");
     for (const std::string& line : receiver.header_lines) add(line);
@@ -134,9 +147,11 @@ class Request {
     last_header_ = last_header_ == nullptr ? list : last_header_->next;
   }
 
-  const Delivery* message_;
+  const Delivery* message_ = nullptr;
   std::string receiver_name_;
-  std::size_t response_bytes_ = 0;
+  std::string url_;
+  std::size_t header_bytes_ = 0;
+  std::size_t body_bytes_ = 0;
   std::array<char, CURL_ERROR_SIZE> error_{};
   std::unique_ptr<curl_slist, Free> headers_;
   curl_slist* last_header_ = nullptr;

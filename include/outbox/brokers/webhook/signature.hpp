@@ -1,11 +1,11 @@
 #pragma once
 // Standard Webhooks' symmetric signatures.
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
+#include <openssl/params.h>
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,23 +35,47 @@ inline std::string signing_key(std::string_view secret) {
   return key;
 }
 
-/// The value of `webhook-signature`.
-inline std::string signatures(std::span<const std::string> keys, const std::string& id, const std::string& timestamp,
-                              const std::string& body) {
-  const std::string content = id + '.' + timestamp + '.' + body;
-  std::string all;
-  for (const std::string& key : keys) {
-    std::array<unsigned char, 32> digest{};
-    std::array<unsigned char, 45> base64{};
-    if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), unsigned_bytes(content), content.size(),
-             digest.data(), nullptr) == nullptr) {
-      throw Error{ErrorKind::connection_failed, "cannot sign a webhook: " + take_openssl_error()};
-    }
-    const int size = EVP_EncodeBlock(base64.data(), digest.data(), digest.size());
-    (all += all.empty() ? "v1," : " v1,").append(base64.begin(), base64.begin() + size);
+/// Keeps its HMAC context, because making one takes longer than signing.
+class Signer {
+ public:
+  Signer() {
+    const std::unique_ptr<EVP_MAC, void (*)(EVP_MAC*)> hmac{EVP_MAC_fetch(nullptr, "HMAC", nullptr), EVP_MAC_free};
+    if (hmac) context_.reset(EVP_MAC_CTX_new(hmac.get()));
+    std::string digest = "SHA256";
+    const std::array parameters{OSSL_PARAM_construct_utf8_string("digest", digest.data(), 0),
+                                OSSL_PARAM_construct_end()};
+    require(context_ && EVP_MAC_CTX_set_params(context_.get(), parameters.data()) == 1);
   }
-  return all;
-}
+
+  /// The value of `webhook-signature`.
+  [[nodiscard]] std::string sign(std::span<const std::string> keys, const std::string& id, const std::string& timestamp,
+                                 const std::string& body) const {
+    const std::string prefix = id + '.' + timestamp + '.';
+    std::string all;
+    for (const std::string& key : keys) {
+      std::array<unsigned char, 32> digest{};
+      std::array<unsigned char, 45> base64{};
+      require(EVP_MAC_init(context_.get(), unsigned_bytes(key), key.size(), nullptr) == 1 &&
+              EVP_MAC_update(context_.get(), unsigned_bytes(prefix), prefix.size()) == 1 &&
+              EVP_MAC_update(context_.get(), unsigned_bytes(body), body.size()) == 1 &&
+              EVP_MAC_final(context_.get(), digest.data(), nullptr, digest.size()) == 1);
+      const int size = EVP_EncodeBlock(base64.data(), digest.data(), digest.size());
+      (all += all.empty() ? "v1," : " v1,").append(base64.begin(), base64.begin() + size);
+    }
+    return all;
+  }
+
+ private:
+  struct Free {
+    void operator()(EVP_MAC_CTX* context) const { EVP_MAC_CTX_free(context); }
+  };
+
+  static void require(bool worked) {
+    if (!worked) throw Error{ErrorKind::connection_failed, "cannot sign a webhook: " + take_openssl_error()};
+  }
+
+  std::unique_ptr<EVP_MAC_CTX, Free> context_;
+};
 
 /// A dot would blur what is signed, and a header holds only some ASCII, so the rest is percent-encoded.
 inline std::string webhook_id(std::string_view message_id) {

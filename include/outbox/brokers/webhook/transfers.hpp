@@ -16,7 +16,7 @@ namespace outbox::detail::webhook {
 /// The requests under way, and the connections that they share.
 class Transfers {
  public:
-  explicit Transfers(const WebhookOptions& options) : max_retry_after_{options.max_retry_after}, multi_{new_multi()} {
+  explicit Transfers(const WebhookOptions& options) : options_{options}, multi_{new_multi()} {
     check(curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(options.max_connections)));
   }
   Transfers(const Transfers&) = delete;
@@ -25,7 +25,10 @@ class Transfers {
     for (const auto& [handle, request] : requests_) curl_multi_remove_handle(multi_.get(), handle);
   }
 
-  void start(std::unique_ptr<Request> request) {
+  void start(const Delivery& message, const Receiver& receiver) {
+    auto spare = spares_.extract(receiver.url);
+    auto request = spare ? std::move(spare.mapped()) : std::make_unique<Request>(receiver, options_);
+    request->prepare(message, receiver, options_, signer_);
     CURL* handle = request->handle();
     requests_.emplace(handle, std::move(request));
     check(curl_multi_add_handle(multi_.get(), handle));
@@ -42,10 +45,13 @@ class Transfers {
     check(curl_multi_perform(multi_.get(), &count));
     while (const CURLMsg* done = curl_multi_info_read(multi_.get(), &count)) {
       CURL* handle = done->easy_handle;
-      const Request& request = *requests_.at(handle);
-      answers.push_back({request.message(), request.outcome(done->data.result, max_retry_after_)});
+      const CURLcode result = done->data.result;
       check(curl_multi_remove_handle(multi_.get(), handle));
-      requests_.erase(handle);
+      std::unique_ptr<Request> request = std::move(requests_.extract(handle).mapped());
+      answers.push_back({request->message(), request->outcome(result, options_.max_retry_after)});
+      if (spares_.size() >= options_.max_connections) spares_.clear();
+      std::string url = request->url();
+      spares_.emplace(std::move(url), std::move(request));
     }
   }
 
@@ -66,9 +72,12 @@ class Transfers {
       throw Error{ErrorKind::connection_lost, std::string{"libcurl failed: "} + curl_multi_strerror(code)};
   }
 
-  std::chrono::milliseconds max_retry_after_;
+  WebhookOptions options_;
+  Signer signer_;
   std::unique_ptr<CURLM, Free> multi_;
   std::unordered_map<CURL*, std::unique_ptr<Request>> requests_;
+  /// By URL, so that nothing of one customer's request can reach another.
+  std::unordered_multimap<std::string, std::unique_ptr<Request>> spares_;
 };
 
 }  // namespace outbox::detail::webhook
