@@ -62,3 +62,11 @@ services:
     environment:
       CLASSPATH: /opt/kafka/libs/*
     entrypoint: [./serve]
+  connect:
+    <<: *broker
+    image: apache/kafka:4.4.0 # Only for its Java: the jars are those of servers/connect.pom.xml.
+    working_dir: ${OUTBOX_SERVERS:?}/connect
+    volumes: ["${OUTBOX_SERVERS:?}:${OUTBOX_SERVERS:?}", "../../build/deps/connect:/jars:ro"]
+    environment:
+      CLASSPATH: /jars/*
+    entrypoint: [./serve]
