@@ -28,7 +28,8 @@ find_library(OUTBOX_GNUTLS_LIBRARY gnutls REQUIRED)
 function(outbox_link_brokers name)
   target_link_libraries(${name} PRIVATE outbox::rabbitmq outbox::kafka outbox::webhook
     ${OUTBOX_MICROHTTPD_LIBRARY} ${OUTBOX_GNUTLS_LIBRARY})
-  target_compile_definitions(${name} PRIVATE OUTBOX_WITNESS="${CMAKE_CURRENT_SOURCE_DIR}/witness/run")
+  target_compile_definitions(${name} PRIVATE
+    OUTBOX_WITNESS="${CMAKE_CURRENT_SOURCE_DIR}/witness/run" OUTBOX_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 endfunction()
 
 # Every file of tests/<label>, as <label>_tests.
@@ -68,5 +69,6 @@ add_dependencies(bench outboxctl)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 set_tests_properties(package PROPERTIES LABELS tool TIMEOUT 600)
-# Never built here. It gives the linter the service's flags.
+# Never built here. They give the linter their flags.
 outbox_program(package_service package/service.cpp)
+outbox_program(fuzz_binlog fuzz/binlog.cpp)

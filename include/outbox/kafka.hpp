@@ -1,8 +1,9 @@
 #pragma once
-// KafkaPublisher and the relay.
+// KafkaPublisher and the relay, and `confirm` for an outbox that Debezium delivers.
 #include "outbox/core/warnings.hpp"
 
 OUTBOX_HEADERS_BEGIN
+#include "outbox/brokers/kafka/confirm.hpp"
 #include "outbox/brokers/kafka/publisher.hpp"
 #include "outbox/core.hpp"
 OUTBOX_HEADERS_END

@@ -12,6 +12,17 @@
 
 namespace bench {
 
+/// Calls `action` with 1 to `count`, on average `gap` apart.
+inline void paced(int count, Clock::duration gap, const std::function<void(int)>& action) {
+  std::minstd_rand random{1};
+  auto next = Clock::now();
+  for (int number = 1; number <= count; ++number) {
+    // Uneven, or the commits would fall into step with the polls.
+    std::this_thread::sleep_until(next += gap * static_cast<long>(50 + random() % 101) / 100);
+    action(number);
+  }
+}
+
 /// Notes when each message was acknowledged.
 class Stopwatch {
  public:
@@ -33,19 +44,20 @@ class Stopwatch {
     acknowledged_[message_id] = Clock::now();
   }
 
-  /// Commits `count` messages, one at a time and on average `gap` apart, and gives their latencies in ms.
-  std::vector<double> measure(const Sql& db, int count, Clock::duration gap,
-                              const std::function<void()>& after_commit) {
-    std::vector<std::pair<std::string, Clock::time_point>> committed;
-    std::minstd_rand random{1};
-    auto next = Clock::now();
-    for (int i = 1; i <= count; ++i) {
-      // Uneven, or the commits would fall into step with the polls.
-      std::this_thread::sleep_until(next += gap * static_cast<long>(50 + random() % 101) / 100);
-      std::string id = db.commit({message(i, "timed" + std::to_string(i % 1000))}).front();
+  using Commits = std::vector<std::pair<std::string, Clock::time_point>>;
+
+  /// Commits `count` messages, one at a time, and gives their latencies.
+  std::vector<double> measure(const Sql& db, int count, Clock::duration gap) {
+    Commits committed;
+    paced(count, gap, [&](int number) {
+      std::string id = db.commit({message(number, "timed" + std::to_string(number % 1000))}).front();
       committed.emplace_back(std::move(id), Clock::now());
-      after_commit();
-    }
+    });
+    return latencies(committed);
+  }
+
+  /// In ms.
+  std::vector<double> latencies(const Commits& committed) {
     std::vector<double> latencies;
     for (const auto& entry : committed) {
       const bool arrived = eventually([&] {
@@ -70,18 +82,6 @@ inline std::string summary(const std::vector<double>& latencies) {
          " ms, max " + fixed(percentile(latencies, 1), 1) + " ms";
 }
 
-inline void latency_part() {
-  heading("Commit to broker acknowledgement");
-  const Bed bed;
-  Stopwatch watch;
-  outbox::Relay relay{bed.store, Stopwatch::Publisher{&watch}};
-  relay.start();
-  watch.measure(bed.db, 100, 2ms, [] {});
-  report("500 a second, with notify()", summary(watch.measure(bed.db, 5000, 2ms, [&] { relay.notify(); })));
-  report("500 a second, polling", summary(watch.measure(bed.db, 5000, 2ms, [] {})));
-  report("10 a second, polling", summary(watch.measure(bed.db, 100, 100ms, [] {})));
-}
-
 /// `id_step` above 1 puts a gap after every refused row, as rollbacks and published rows between them would.
 inline void behind_refused_rows(const std::string& layout, int id_step, long keys) {
   constexpr long refused = 100'000;
@@ -100,7 +100,7 @@ inline void behind_refused_rows(const std::string& layout, int id_step, long key
     throw std::runtime_error{"the rows were not all refused"};
   }
   const auto before = relay.stats().refused;
-  const auto latencies = watch.measure(bed.db, 300, 100ms, [] {});
+  const auto latencies = watch.measure(bed.db, 300, 100ms);
   report(layout, summary(latencies) + ", beside " + std::to_string(relay.stats().refused - before) + " retries" +
                      target(percentile(latencies, 1) < 100, "100 ms"));
 }

@@ -10,20 +10,28 @@
 #include "bench/drain.hpp"
 #include "bench/latency.hpp"
 #include "bench/routes.hpp"
+#include "bench/wakeups.hpp"
 #include "bench/write.hpp"
 
 int main(int argc, char** argv) try {
+  if (argc == 5 && std::string_view{argv[1]} == "insert") {
+    // The writer of "wakeups", which must be another process.
+    bench::insert_plainly(argv[2], std::stoi(argv[3]), std::chrono::milliseconds{std::stoi(argv[4])}, std::cout, [] {});
+    return 0;
+  }
   using Part = std::pair<std::string_view, void (*)()>;
-  const std::array<Part, 8> parts{{{"drain", bench::drain_part},
-                                   {"latency", bench::latency_part},
+  const std::array<Part, 9> parts{{{"drain", bench::drain_part},
+
                                    {"blocked", bench::blocked_part},
                                    {"shapes", bench::shapes_part},
                                    {"memory", bench::memory_part},
                                    {"write", bench::write_part},
                                    {"routes", bench::routes_part},
+                                   {"flood", bench::flood_part},
+                                   {"wakeups", bench::wakeups_part},
                                    {"brokers", bench::brokers_part}}};
   if (argc > 2 || (argc == 2 && std::ranges::count(parts, argv[1], &Part::first) == 0)) {
-    std::cerr << "usage: ./dev bench [drain|latency|blocked|shapes|memory|write|brokers|routes]\n";
+    std::cerr << "usage: ./dev bench [drain|blocked|shapes|memory|write|routes|flood|wakeups|brokers]\n";
     return 2;
   }
 

@@ -1,5 +1,3 @@
-#include <librdkafka/rdkafka_mock.h>
-
 #include "support/brokers.hpp"
 
 namespace support {
@@ -141,14 +139,11 @@ TEST_F(KafkaTopics, user_and_password_mean_sasl_over_tls) {
                  "unavailable", "uthentication"));
 }
 
-// A real broker cannot be made to do this on demand.
 TEST(KafkaMock, fatal_error_is_an_outage_and_a_new_producer_follows) {
-  const Kafka host{RD_KAFKA_PRODUCER};
-  const std::unique_ptr<rd_kafka_mock_cluster_t, void (*)(rd_kafka_mock_cluster_t*)> cluster{
-      rd_kafka_mock_cluster_new(host.get(), 1), rd_kafka_mock_cluster_destroy};
+  const MockKafka mock;
   constexpr std::int16_t init_producer_id = 22;
-  rd_kafka_mock_push_request_errors(cluster.get(), init_producer_id, 1, RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);
-  KafkaPublisher publisher{std::string{"kafka://"} + rd_kafka_mock_cluster_bootstraps(cluster.get())};
+  mock.fail_next(init_producer_id, RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);
+  KafkaPublisher publisher{mock.url()};
   EXPECT_TRUE(is(send(publisher, {to("orders")}).at(0), "unavailable", "ended the producer"));
   EXPECT_EQ(send(publisher, {to("orders")}), Texts{"delivered"});
 }

@@ -19,8 +19,10 @@ class Session final : public StoreSession {
   Session(std::unique_ptr<StoreSession> real, LoseReply lose) : real_{std::move(real)}, lose_{std::move(lose)} {}
 
   void verify() override { real_->verify(); }
+  std::string identity() override { return real_->identity(); }
   ScanResult scan(const ScanRequest& request) override { return real_->scan(request); }
   FetchResult fetch(const FetchRequest& request) override { return real_->fetch(request); }
+  std::size_t confirm(std::span<const Anchor> rows) override { return real_->confirm(rows); }
   void release_lease(const std::string& holder) override { real_->release_lease(holder); }
 
   void mark(const Marks& marks) override {

@@ -131,7 +131,7 @@ TEST_F(Overlapping, endpoint_that_hangs_gives_way_whether_it_has_many_keys_or_on
 TEST_F(Overlapping, endpoints_that_hang_leave_memory_and_connections_for_the_others) {
   options.max_batch_bytes = 1000;
   rule = [](const Delivery& m) { return m.destination == "well" ? Outcome::delivered() : hang(); };
-  for (const std::size_t bytes : {300U, 3000U}) {
+  for (const std::size_t bytes : {300U, 3000U, 9000U, 9001U, 9002U}) {
     std::vector<Message> large = numbered(40, 10);
     for (Message& message : large) message.payload.resize(bytes);
     commit_to("large" + std::to_string(bytes), large);

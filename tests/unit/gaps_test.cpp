@@ -80,7 +80,7 @@ TEST(Scanner, wake_during_a_scan_earns_another) {
   Scanner scanner{25ms};
   for (int i = 0; i < 3; ++i) {
     scanner.request({});
-    if (i == 2) scanner.wake();
+    if (i == 2) scanner.timer().wake();
     scanner.accept({}, {});
   }
   EXPECT_LE(scanner.due(), Time{});

@@ -15,6 +15,7 @@ x-database: &database
     - --ssl-ca=/outbox/ca.pem
     - --ssl-cert=/outbox/server.pem
     - --ssl-key=/outbox/server.key
+    - ${OUTBOX_OPTION:---skip-name-resolve}
 
 x-certificates: &certificates ${OUTBOX_SERVERS:?}:/outbox:ro
 x-account: &account ${OUTBOX_SERVERS:?}/init.sql:/docker-entrypoint-initdb.d/init.sql:ro

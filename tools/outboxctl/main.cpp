@@ -23,6 +23,9 @@ struct Arguments {
   std::string to;
   std::vector<std::string> routes;
   std::string print;
+  std::string from;
+  outbox::ConfirmOptions confirm;
+  bool binlog = false;
   int max_attempts = 0;
   std::chrono::seconds::rep lease_seconds =
       std::chrono::floor<std::chrono::seconds>(outbox::RelayOptions{}.lease).count();
@@ -34,7 +37,7 @@ outbox::MySqlStore store_of(const Arguments& arguments) {
   if (arguments.db.empty()) {
     throw outbox::Error{outbox::ErrorKind::invalid_option, "no database: give --db URL or set OUTBOX_DB"};
   }
-  return outbox::MySqlStore{arguments.db, {.table = arguments.table}};
+  return outbox::MySqlStore{arguments.db, {.table = arguments.table, .binlog = arguments.binlog}};
 }
 
 int migrate(const Arguments& arguments) {
@@ -50,6 +53,26 @@ int migrate(const Arguments& arguments) {
   return failure;
 }
 
+/// Waiting mends an outage, but not a wrong password, table or grant.
+void verify_unless_down(const outbox::Store& store, const std::stop_token& stop) {
+  try {
+    store.verify(stop);
+  } catch (const outbox::Error& error) {
+    if (error.kind() != outbox::ErrorKind::connection_failed && error.kind() != outbox::ErrorKind::connection_lost)
+      throw;
+  }
+}
+
+int confirm(Arguments arguments) {
+  const outboxctl::StopSignals signals;
+  const outbox::MySqlStore store = store_of(arguments);
+  arguments.confirm.once ? store.verify(signals.token()) : verify_unless_down(store, signals.token());
+  arguments.confirm.log = [](auto /*level*/, auto line) { say(line); };
+  const outbox::ConfirmTotals totals = outbox::confirm(store, arguments.from, arguments.confirm, signals.token());
+  say("read " + std::to_string(totals.records) + " records, and marked " + std::to_string(totals.marked) + " rows");
+  return arguments.confirm.once && !totals.complete ? failure : 0;
+}
+
 int relay(const Arguments& arguments) {
   outboxctl::StopSignals signals;
   const outbox::MySqlStore store = store_of(arguments);
@@ -58,13 +81,7 @@ int relay(const Arguments& arguments) {
                       {.max_attempts = arguments.max_attempts,
                        .lease = std::chrono::seconds{arguments.lease_seconds},
                        .log = [](auto /*level*/, auto line) { say(line); }}};
-  try {
-    store.verify(signals.token());
-  } catch (const outbox::Error& error) {
-    // Waiting mends an outage, but not a wrong password or table.
-    if (error.kind() != outbox::ErrorKind::connection_failed && error.kind() != outbox::ErrorKind::connection_lost)
-      throw;
-  }
+  verify_unless_down(store, signals.token());
   relay.start();
   signals.wait();
   relay.stop();
@@ -113,12 +130,30 @@ int run(int argc, char** argv) {
       ->capture_default_str()
       ->type_name("SECONDS")
       ->check(CLI::Range(1, 3600));
+  relay_command->add_flag("--binlog", arguments.binlog, "Let the binlog say when to read, in place of polling");
+
+  CLI::App* confirm_command =
+      add_command("confirm", "Mark the rows that Debezium has delivered, until SIGINT or SIGTERM");
+  confirm_command->add_option("--from", arguments.from, "kafka://host:9092")
+      ->envname("OUTBOX_FROM")
+      ->type_name("URL")
+      ->required();
+  confirm_command
+      ->add_option("--topics", arguments.confirm.topics,
+                   "Must cover every destination in use. Separated by commas; * matches anything")
+      ->capture_default_str()
+      ->type_name("PATTERNS");
+  confirm_command
+      ->add_option("--group", arguments.confirm.group, "The consumer group; by default named after the table")
+      ->type_name("NAME");
+  confirm_command->add_flag("--once", arguments.confirm.once, "Exit at the end of the topics");
 
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : bad_usage;
   }
+  if (confirm_command->parsed()) return confirm(arguments);
   return migrate_command->parsed() ? migrate(arguments) : relay(arguments);
 }
 

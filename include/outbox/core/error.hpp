@@ -46,5 +46,16 @@ inline std::string describe(const std::exception_ptr& exception) {
     return "an exception that is not a std::exception";
   }
 }
+
+/// For what a database call threw.
+inline Error as_error(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    return error;
+  } catch (...) {
+    return {ErrorKind::database, describe(exception)};
+  }
+}
 }  // namespace detail
 }  // namespace outbox

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -94,14 +95,29 @@ class StoreSession {
   virtual ~StoreSession() = default;
 
   virtual void verify() = 0;
+  /// Tells this outbox from any other, a copy on another server included.
+  virtual std::string identity() = 0;
   virtual ScanResult scan(const ScanRequest& request) = 0;
   virtual FetchResult fetch(const FetchRequest& request) = 0;
   virtual void mark(const Marks& marks) = 0;
+  /// Turns those of `rows` PUBLISHED that are pending, and says how many. It waits for one that has yet to commit,
+  /// since a reader of the log may be ahead of the table.
+  virtual std::size_t confirm(std::span<const Anchor> rows) = 0;
   /// Succeeds, however late, as long as nobody else has taken the lease in between.
   virtual bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) = 0;
   /// Takes the lease unless another has it, and returns whoever holds it then.
   virtual std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) = 0;
   virtual void release_lease(const std::string& holder) = 0;
+};
+
+/// A stream of the database's log, for one thread. It only says when to read the table.
+class StoreWatch {
+ public:
+  virtual ~StoreWatch() = default;
+
+  /// True at a commit that may have added messages, though they may not show yet; false after about a second with
+  /// none. Throws `Error` when the stream breaks.
+  virtual bool wait(const std::stop_token& stop) = 0;
 };
 
 class StoreBackend {
@@ -111,6 +127,10 @@ class StoreBackend {
   virtual void migrate(std::stop_token stop) = 0;
   /// `stop` interrupts this call and every later one on the session.
   virtual std::unique_ptr<StoreSession> connect(std::stop_token stop) = 0;
+
+  [[nodiscard]] virtual bool follows_log() const { return false; }
+  /// Nothing unless it `follows_log`.
+  virtual std::unique_ptr<StoreWatch> watch(const std::stop_token& /*stop*/) { return nullptr; }
 };
 
 }  // namespace detail
@@ -122,10 +142,17 @@ class Store {
   explicit Store(std::shared_ptr<detail::StoreBackend> backend) : backend_{std::move(backend)} {}
 
   /// Creates the tables unless they are current. Any number of processes may call it at once.
-  void migrate(std::stop_token stop = {}) const { backend_->migrate(std::move(stop)); }
+  void migrate(const std::stop_token& stop = {}) const {
+    backend_->migrate(stop);
+    backend_->watch(stop);
+  }
 
-  /// Throws unless the tables are current. Needs only the right to read them.
-  void verify(std::stop_token stop = {}) const { backend_->connect(std::move(stop))->verify(); }
+  /// Throws unless the tables are current. Needs only the right to read them. Like `migrate`, it also throws if the
+  /// store is to follow the database's log and cannot.
+  void verify(const std::stop_token& stop = {}) const {
+    backend_->connect(stop)->verify();
+    backend_->watch(stop);
+  }
 
   /// For the relay; not part of the public interface.
   [[nodiscard]] detail::StoreBackend& backend() const { return *backend_; }

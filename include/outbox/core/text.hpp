@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,17 @@ constexpr std::size_t utf8_width(std::string_view text) {
   const bool overlong = (width == 3 && code < 0x800) || (width == 4 && code < 0x10000);
   const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
   return overlong || surrogate || code > 0x10FFFF ? 0 : width;
+}
+
+/// In characters, unless it is not UTF-8.
+constexpr std::optional<std::size_t> utf8_length(std::string_view text) {
+  std::size_t characters = 0;
+  for (; !text.empty(); ++characters) {
+    const std::size_t width = utf8_width(text);
+    if (width == 0) return std::nullopt;
+    text.remove_prefix(width);
+  }
+  return characters;
 }
 
 inline void append_hex(std::string& out, std::string_view bytes) {

@@ -20,6 +20,7 @@
 #include "outbox/core/store.hpp"
 #include "outbox/core/uuid.hpp"
 #include "outbox/relay/courier.hpp"
+#include "outbox/relay/follower.hpp"
 #include "outbox/relay/links.hpp"
 #include "outbox/relay/reporter.hpp"
 #include "outbox/relay/stats.hpp"
@@ -39,12 +40,14 @@ class Engine {
     std::stop_token sends;
   };
 
-  Engine(Store store, Routing routing, RelayOptions options, std::function<Time()> clock, std::uint32_t seed)
+  Engine(const Store& store, Routing routing, RelayOptions options, std::function<Time()> clock, std::uint32_t seed)
       : targets_{std::move(routing.targets)},
         options_{validated(std::move(options))},
         clock_{std::move(clock)},
         scheduler_{options_, limits(), std::move(routing.pick), seed},
-        links_{std::move(store), options_.reconnect, clock_, reporter_, seed} {
+        links_{store, options_.reconnect, clock_, reporter_, seed},
+        follower_{store, options_.reconnect, scheduler_, reporter_, seed},
+        follows_log_{store.backend().follows_log()} {
     for (std::size_t route = 0; route < targets_.size(); ++route) {
       Sender& sender = *targets_[route].sender;
       const std::size_t workers = sender.limits().style == SendLimits::Style::callable ? options_.workers : 1;
@@ -52,12 +55,13 @@ class Engine {
     }
   }
 
-  [[nodiscard]] std::size_t roles() const { return first_send_role + couriers_.size(); }
+  [[nodiscard]] std::size_t roles() const { return follow_role() + (follows_log_ ? 1 : 0); }
   [[nodiscard]] const RelayOptions& options() const { return options_; }
   [[nodiscard]] const Scheduler& scheduler() const { return scheduler_; }
 
   void start(const Interrupts& interrupts) {
     links_.start(interrupts.database);
+    follower_.start(interrupts.database, interrupts.sends);
     stop_sends_ = interrupts.sends;
     for (Courier& courier : couriers_) courier.start(stop_sends_);
     name_ = unique_name();
@@ -98,6 +102,7 @@ class Engine {
   /// A session belongs to the thread that used it, so each role closes its own.
   void disconnect(std::size_t role) {
     if (role < first_send_role) links_.disconnect(static_cast<Role>(role));
+    if (role == follow_role()) follower_.disconnect();
   }
 
   [[nodiscard]] Time due(std::size_t role, Time now) const {
@@ -109,7 +114,7 @@ class Engine {
       case mark_role:
         return std::max(scheduler_.mark_due(), links_.retry_at(mark_role));
       default:
-        return couriers_[role - first_send_role].due(now);
+        return role == follow_role() ? follower_.due(now) : couriers_[role - first_send_role].due(now);
     }
   }
 
@@ -123,7 +128,8 @@ class Engine {
       case mark_role:
         return mark(now, lock);
       default:
-        return send(couriers_[role - first_send_role], now, lock);
+        return role == follow_role() ? follower_.turn(now, lock, clock_)
+                                     : send(couriers_[role - first_send_role], now, lock);
     }
   }
 
@@ -151,6 +157,8 @@ class Engine {
     stats.holds_lease = scheduler_.lease().held(now);
     stats.lease_holder = lease_holder_;
     stats.database_error = links_.error();
+    stats.follows_log = stats.holds_lease && scheduler_.follows_log();
+    stats.log_error = follower_.error(now);
     stats.pending = scheduler_.known() - scheduler_.acknowledged();
     stats.unsettled = scheduler_.unsettled();
     for (const Route& route : scheduler_.routes()) {
@@ -165,6 +173,8 @@ class Engine {
   }
 
  private:
+  [[nodiscard]] std::size_t follow_role() const { return first_send_role + couriers_.size(); }
+
   [[nodiscard]] std::vector<SendLimits> limits() const {
     std::vector<SendLimits> all;
     for (const Routing::Target& target : targets_) {
@@ -205,6 +215,7 @@ class Engine {
     std::string holder = name_;
     Lease::Answer answer = Lease::Answer::renewed;
     claiming_ = true;
+    const bool was_connected = links_.connected(lease_role);
     const bool answered = links_.use(lease_role, lock, [&, renew = scheduler_.lease().claimed()](StoreSession& db) {
       if (renew && db.renew_lease(name_, options_.lease)) return;
       answer = Lease::Answer::denied;
@@ -217,6 +228,7 @@ class Engine {
       if (answer == Lease::Answer::denied) scheduler_.lease_released();
       return;
     }
+    if (!was_connected) follower_.reconnect();
     scheduler_.lease_answered(answer, asked_at);
     const bool granted = answer != Lease::Answer::denied;
     // A standby does not read, so no success would ever clear the error.
@@ -285,6 +297,8 @@ class Engine {
   Scheduler scheduler_;
   Reporter reporter_;
   Links links_;
+  Follower follower_;
+  bool follows_log_;
   std::vector<Courier> couriers_;
   std::stop_token stop_sends_;
   std::string name_;

@@ -21,7 +21,7 @@
 namespace outbox::detail {
 
 /// The first three have a database connection each, so a slow mark delays neither a read nor the lease.
-/// Then comes one role for each worker of each route.
+/// Then comes one role for each worker of each route, and last, if the store follows its log, one for that.
 enum Role : std::size_t { lease_role, read_role, mark_role, first_send_role };
 
 /// The relay's database connections, each made when needed and retried with backoff.
@@ -50,10 +50,8 @@ class Links {
         if (role == lease_role) link.session->verify();
       }
       call(*link.session);
-    } catch (const Error& thrown) {
-      error = thrown;
     } catch (...) {
-      error = Error{ErrorKind::database, describe(std::current_exception())};
+      error = as_error(std::current_exception());
     }
     if (error) link.session.reset();
     lock.lock();

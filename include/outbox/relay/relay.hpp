@@ -16,9 +16,9 @@ template <Publisher P>
 class Relay {
  public:
   /// Connects to nothing. Throws `Error` for a bad option.
-  Relay(Store store, P publisher, RelayOptions options = {})
-      : runner_{std::make_unique<detail::Runner>(std::move(store), detail::routing_of(std::move(publisher)),
-                                                 std::move(options))} {}
+  Relay(const Store& store, P publisher, RelayOptions options = {})
+      : runner_{std::make_unique<detail::Runner>(store, detail::routing_of(std::move(publisher)), std::move(options))} {
+  }
 
   /// Returns at once, and needs neither the database nor the broker to be up. Does nothing if running.
   void start() { runner_->start(); }

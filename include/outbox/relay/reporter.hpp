@@ -54,6 +54,17 @@ class Reporter {
     if (std::exchange(database_down_, false)) say(LogLevel::info, "the database works again");
   }
 
+  void log_failed(const Error& error, Time now) {
+    say_seldom(log_, LogLevel::warning, now, [&] {
+      log_down_ = true;
+      return std::string{"the relay polls for now: "} + error.what();
+    });
+  }
+
+  void log_works() {
+    if (std::exchange(log_down_, false)) say(LogLevel::info, "the relay follows the database's log again");
+  }
+
   void waiting_memory_full(Time now) {
     say_seldom(memory_, LogLevel::error, now, [] {
       return std::string{
@@ -92,8 +103,10 @@ class Reporter {
   Topic refusals_;
   Topic deaths_;
   Topic database_;
+  Topic log_;
   Topic memory_;
   bool database_down_ = false;
+  bool log_down_ = false;
   std::vector<LogLine> lines_;
 };
 

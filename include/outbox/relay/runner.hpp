@@ -20,8 +20,8 @@ namespace outbox::detail {
 /// Gives each of the engine's roles a thread, and ends them all on time.
 class Runner {
  public:
-  Runner(Store store, Routing routing, RelayOptions options)
-      : engine_{std::move(store), std::move(routing), std::move(options), now, std::random_device{}()},
+  Runner(const Store& store, Routing routing, RelayOptions options)
+      : engine_{store, std::move(routing), std::move(options), now, std::random_device{}()},
         workers_(engine_.roles()) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;

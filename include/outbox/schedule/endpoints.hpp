@@ -71,7 +71,7 @@ class Endpoints {
     review(endpoint, now);
   }
 
-  [[nodiscard]] bool any_runnable() const { return !runnable_.empty() && in_flight_.bytes < max_in_flight_.bytes; }
+  [[nodiscard]] bool any_runnable() const { return !runnable_.empty(); }
   [[nodiscard]] Time alarm_due() const { return alarms_.empty() ? never : alarms_.begin()->first; }
 
   void ring_alarms(Time now) {
@@ -138,16 +138,20 @@ class Endpoints {
  private:
   static constexpr std::chrono::milliseconds second_look{100};
 
-  /// The last quarter is kept for endpoints that have nothing in flight.
+  /// The last quarter of the connections is kept for endpoints that have nothing in flight, and that of the bytes
+  /// for small messages too.
   [[nodiscard]] bool crowded() const {
-    return in_flight_.messages >= max_in_flight_.messages - max_in_flight_.messages / 4 ||
-           in_flight_.bytes >= max_in_flight_.bytes - max_in_flight_.bytes / 4;
+    return heavy() || in_flight_.messages >= max_in_flight_.messages - max_in_flight_.messages / 4;
   }
+  [[nodiscard]] bool heavy() const { return in_flight_.bytes >= max_in_flight_.bytes - max_in_flight_.bytes / 4; }
 
   [[nodiscard]] bool has_slot(const Endpoint& endpoint) const {
     const auto [messages, bytes] = endpoint.in_flight;
-    return messages == 0 ||
-           (messages < endpoint.outage.window(endpoint.window) && bytes < max_bytes_each_ && !crowded());
+    if (messages > 0)
+      return messages < endpoint.outage.window(endpoint.window) && bytes < max_bytes_each_ && !crowded();
+    const std::list<Key*>& queue = endpoint.loaded.empty() ? endpoint.shed : endpoint.loaded;
+    const std::size_t small = max_in_flight_.bytes / 4 / max_in_flight_.messages;
+    return !heavy() || queue.empty() || queue.front()->refs.front(1).front().bytes <= small;
   }
 
   /// Decides what the endpoint does next, after any change to it.
@@ -158,7 +162,10 @@ class Endpoints {
       return set_alarm(endpoint, endpoint.outage.paused_until());
     }
     if (endpoint.runnable) return;
-    if (!has_slot(endpoint)) return set_alarm(endpoint, crowded() ? now + second_look : never);
+    if (!has_slot(endpoint)) {
+      if (endpoint.in_flight.messages == 0) shed(endpoint);
+      return set_alarm(endpoint, crowded() ? now + second_look : never);
+    }
     if (!endpoint.loaded.empty()) {
       endpoint.runnable = true;
       return runnable_.push_back(&endpoint);

@@ -10,6 +10,7 @@
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/gaps.hpp"
 #include "outbox/schedule/id_set.hpp"
+#include "outbox/schedule/poll_timer.hpp"
 #include "outbox/schedule/ref_queue.hpp"
 
 namespace outbox::detail {
@@ -28,17 +29,25 @@ class Scanner {
   static constexpr std::size_t audit_rows = 5'000;
   static constexpr std::chrono::seconds audit_interval{1};
 
-  explicit Scanner(Duration poll_interval) : poll_interval_{poll_interval} {}
+  explicit Scanner(Duration poll_interval) : poll_interval_{poll_interval}, timer_{poll_interval} {}
 
-  [[nodiscard]] Time due() const { return woken_ ? at_once : std::min(next_poll_, next_audit_); }
-  void wake() { woken_ = true; }
+  [[nodiscard]] Time due() const { return std::min(timer_.due(), next_audit_); }
+  [[nodiscard]] PollTimer& timer() { return timer_; }
+  [[nodiscard]] const PollTimer& timer() const { return timer_; }
+
+  /// Forgets the table.
+  void start_over() {
+    const bool followed = timer_.followed();
+    *this = Scanner{poll_interval_};
+    timer_.follow_log(followed);
+  }
 
   /// A poll or, now and then, an audit: the next slice of a walk through all pending rows, for any that
   /// somebody made pending again. Those have waived their order.
   ScanRequest request(Time now) {
     auditing_ = now >= next_audit_;
     if (auditing_) return {anchor_, {{audit_from_, every_id.last}}, audit_rows, ScanRequest::Rows::all};
-    woken_ = false;
+    timer_.polling();
     // Rows that we know must not use up the limit, or the poll would never get past them.
     limit_ = poll_rows;
     for (const IdRange& range : gaps_.ranges()) limit_ += known_.count_in(range);
@@ -79,9 +88,7 @@ class Scanner {
     gaps_.fill(found);
     reached_end_ = reached_end_ || pending.size() < limit_;
 
-    if (!found.empty()) wait_ = {};
-    next_poll_ = now + wait_;
-    wait_ = std::min<Duration>(std::max<Duration>(2 * wait_, std::chrono::milliseconds{1}), poll_interval_);
+    timer_.polled(!found.empty(), pending.size() >= limit_, now);
     if (reached_end_ && next_audit_ == never) next_audit_ = now + audit_interval;
     return read_again;
   }
@@ -94,7 +101,8 @@ class Scanner {
     }
     const bool more = pending.size() == audit_rows;
     audit_from_ = more ? pending.back().id : every_id.first;
-    next_audit_ = now + (found && more ? poll_interval_ : audit_interval);
+    const Duration rest = more || !timer_.followed() ? audit_interval : 5 * audit_interval;
+    next_audit_ = now + (found && more ? poll_interval_ : rest);
   }
 
   bool admit(RowRef ref) {
@@ -110,9 +118,7 @@ class Scanner {
   std::optional<Anchor> anchor_;
   bool reached_end_ = false;
 
-  bool woken_ = false;
-  Duration wait_{};
-  Time next_poll_ = at_once;
+  PollTimer timer_;
   Time next_audit_ = never;
   RowId audit_from_ = every_id.first;
 

@@ -43,7 +43,10 @@ class Scheduler {
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
-  void wake() { scanner_.wake(); }
+  void wake() { scanner_.timer().wake(); }
+  void log_changed() { scanner_.timer().log_changed(); }
+  void follow_log(bool followed) { scanner_.timer().follow_log(followed); }
+  [[nodiscard]] bool follows_log() const { return scanner_.timer().followed(); }
 
   /// Begins nothing new, marks what was sent, and then wants the lease released.
   void stop() {
@@ -253,7 +256,7 @@ class Scheduler {
 
   void start_over_if_settled() {
     if (!starting_over_ || reading_ || !settled()) return;
-    scanner_ = Scanner{options_->poll_interval};
+    scanner_.start_over();
     for (Route& route : routes_) route.clear();
     starting_over_ = false;
   }

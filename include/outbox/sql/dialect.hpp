@@ -18,6 +18,7 @@ struct Dialect {
   /// What follows a table's name to fix the plan, or nothing.
   std::string_view by_id;
   std::string_view by_status;
+  std::string_view identity;  ///< An expression that names the server and the database.
   void (*verify)(SqlConnection& connection, const TableName& table);
 };
 

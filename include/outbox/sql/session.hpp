@@ -19,7 +19,7 @@ namespace outbox::detail {
 
 /// The relay's statements, for any SQL database. Each stands alone in autocommit, so that a relay that
 /// freezes or is cut off holds no lock and no snapshot. Reads lock nothing, and marks lock only rows
-/// that are committed, which no writer touches again.
+/// that are committed, which no writer touches again. Only `confirm` may wait for a writer.
 class SqlSession final : public StoreSession {
  public:
   SqlSession(std::unique_ptr<SqlConnection> connection, const Dialect& dialect, TableName table)
@@ -30,6 +30,12 @@ class SqlSession final : public StoreSession {
         state_{dialect.quote_name(table_.state())} {}
 
   void verify() override { sql_.verify(*db_, table_); }
+
+  std::string identity() override {
+    std::string database;
+    db_->query("SELECT " + std::string{sql_.identity}, [&](SqlRow row) { database = row[0]; });
+    return database + "/" + table_.messages();
+  }
 
   ScanResult scan(const ScanRequest& request) override {
     const auto pending = [&](const std::string& shelved) {
@@ -78,9 +84,29 @@ class SqlSession final : public StoreSession {
 
   void mark(const Marks& marks) override {
     const std::string now{sql_.now};
-    update("status = 'PUBLISHED', next_attempt_at = NULL, published_at = " + now, marks.published, marks.anchor);
+    update(publish(), marks.published, marks.anchor);
     update("next_attempt_at = COALESCE(next_attempt_at, " + now + ")", marks.shelved, marks.anchor);
     for (std::span left{marks.refused}; !left.empty();) left = left.subspan(record_some(left, marks.anchor));
+  }
+
+  std::size_t confirm(std::span<const Anchor> rows) override {
+    constexpr std::size_t max_statement_bytes = 48'000;
+    std::size_t marked = 0;
+    for (auto row = rows.begin(); row != rows.end();) {
+      std::string ids;
+      std::string pairs;
+      for (; row != rows.end() && ids.size() + pairs.size() < max_statement_bytes; ++row) {
+        add_to_list(ids, row->id);
+        pairs += (pairs.empty() ? "(" : ",(") + std::to_string(row->id) + "," + sql_.quote_text(row->message_id) + ")";
+      }
+      std::string sql = "UPDATE " + messages_ + std::string{sql_.by_id} + " SET " + publish();
+      marked += db_->execute(sql.append(" WHERE id IN (")
+                                 .append(ids)
+                                 .append(") AND status = 'PENDING' AND (id, message_id) IN (")
+                                 .append(pairs)
+                                 .append(")"));
+    }
+    return marked;
   }
 
   bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
@@ -104,6 +130,10 @@ class SqlSession final : public StoreSession {
   }
 
  private:
+  [[nodiscard]] std::string publish() const {
+    return "status = 'PUBLISHED', next_attempt_at = NULL, published_at = " + std::string{sql_.now};
+  }
+
   bool set_lease(const std::string& holder, std::chrono::microseconds duration, const std::string& or_when) {
     const std::string is_holder = "lease_holder = " + sql_.quote_text(holder);
     return db_->execute("UPDATE " + state_ + " SET " + is_holder +

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -56,6 +57,8 @@ class MemorySession final : public StoreSession {
   explicit MemorySession(std::shared_ptr<MemoryTable> table) : table_{std::move(table)} {}
 
   void verify() override { const auto lock = table_->reach(); }
+
+  std::string identity() override { return "memory"; }
 
   ScanResult scan(const ScanRequest& request) override {
     const auto lock = table_->reach();
@@ -111,6 +114,15 @@ class MemorySession final : public StoreSession {
         finish(refusal.id, testing::Status::dead);
       }
     }
+  }
+
+  std::size_t confirm(std::span<const Anchor> rows) override {
+    const auto lock = table_->reach();
+    const std::size_t before = table_->pending.size();
+    for (const Anchor& row : rows) {
+      if (intact(row)) finish(row.id, testing::Status::published);
+    }
+    return before - table_->pending.size();
   }
 
   bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {

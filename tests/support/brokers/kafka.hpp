@@ -1,4 +1,7 @@
 #pragma once
+#include <librdkafka/rdkafka.h>
+#include <librdkafka/rdkafka_mock.h>
+
 #include <map>
 #include <outbox/kafka.hpp>
 #include <stdexcept>
@@ -85,6 +88,22 @@ class Kafka {
 
   std::unique_ptr<rd_kafka_t, Free> handle_;
   std::unique_ptr<rd_kafka_queue_t, Free> queue_;
+};
+
+/// librdkafka's mock cluster, for faults that a real broker cannot be made to have on demand.
+class MockKafka {
+ public:
+  [[nodiscard]] std::string url() const {
+    return std::string{"kafka://"} + rd_kafka_mock_cluster_bootstraps(cluster_.get());
+  }
+  void fail_next(std::int16_t api_key, rd_kafka_resp_err_t error) const {
+    rd_kafka_mock_push_request_errors(cluster_.get(), api_key, 1, error);
+  }
+
+ private:
+  Kafka host_{RD_KAFKA_PRODUCER};
+  std::unique_ptr<rd_kafka_mock_cluster_t, void (*)(rd_kafka_mock_cluster_t*)> cluster_{
+      rd_kafka_mock_cluster_new(host_.get(), 1), rd_kafka_mock_cluster_destroy};
 };
 
 class KafkaBroker : public Broker {

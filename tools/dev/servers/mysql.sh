@@ -23,7 +23,8 @@ start_native() {
   local program own=(--no-defaults "--user=$(id -un)" "--datadir=$home/data")
   local serve=("--port=$(port plain)" --bind-address=127.0.0.1 --socket=socket --skip-name-resolve
     --innodb-buffer-pool-size=1G --log-bin=binlog --binlog-format=ROW --sync-binlog=1 --server-id=1
-    "--init-file=$run/init.sql" "--ssl-ca=$run/ca.pem" "--ssl-cert=$run/server.pem" "--ssl-key=$run/server.key")
+    "--init-file=$run/init.sql" "--ssl-ca=$run/ca.pem" "--ssl-cert=$run/server.pem" "--ssl-key=$run/server.key"
+    ${OUTBOX_OPTION:+"$OUTBOX_OPTION"})
   if [[ $name == mariadb ]]; then
     [[ -d $home/data/mysql ]] || mariadb-install-db "${own[@]}" --skip-test-db >>"$home/log" 2>&1
     launch "$home/pid" /usr/sbin/mariadbd "${own[@]}" "${serve[@]}"

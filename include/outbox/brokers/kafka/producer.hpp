@@ -5,20 +5,16 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <future>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <utility>
 #include <vector>
 
-#include "outbox/brokers/kafka/options.hpp"
+#include "outbox/brokers/kafka/client.hpp"
 #include "outbox/core/bell.hpp"
 #include "outbox/core/delivery.hpp"
-#include "outbox/core/error.hpp"
-#include "outbox/core/interruptible.hpp"
 
 namespace outbox::detail::kafka {
 
@@ -32,15 +28,7 @@ class Producer {
  public:
   /// `bell` rings when there may be reports.
   Producer(const Settings& settings, std::shared_ptr<Bell> bell) : client_{std::make_unique<Client>()} {
-    Configuration configuration = configuration_of(settings);
-    rd_kafka_conf_set_events(configuration.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
-    // What matters comes as an event, and the rest does not belong on the host's stderr.
-    rd_kafka_conf_set_log_cb(configuration.get(), [](const rd_kafka_t*, int, const char*, const char*) {});
-    std::array<char, 512> error{};
-    client_->handle.reset(rd_kafka_new(RD_KAFKA_PRODUCER, configuration.get(), error.data(), error.size()));
-    if (!client_->handle)
-      throw Error{ErrorKind::invalid_option, std::string{"cannot set up the Kafka client: "} + error.data()};
-    static_cast<void>(configuration.release());  // NOLINT(bugprone-unused-return-value): the client has taken it.
+    client_->handle = new_client(RD_KAFKA_PRODUCER, settings);
     client_->events.reset(rd_kafka_queue_get_main(handle()));
     client_->bell = std::move(bell);
     const std::uint64_t ring = 1;
@@ -49,21 +37,14 @@ class Producer {
   Producer(const Producer&) = delete;
   Producer& operator=(const Producer&) = delete;
 
-  /// Destroying the client waits for its threads, and one may be stuck in a name lookup.
   ~Producer() {
     rd_kafka_purge(handle(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT | RD_KAFKA_PURGE_F_NON_BLOCKING);
-    try {
-      std::packaged_task<void()> destroy{[client = std::move(client_)]() mutable { client.reset(); }};
-      const std::future<void> done = destroy.get_future();
-      std::thread thread = start_thread(std::move(destroy));
-      done.wait_for(std::chrono::milliseconds{250}) == std::future_status::ready ? thread.join() : thread.detach();
-    } catch (...) {  // NOLINT(bugprone-empty-catch): with no thread to be had, it has been destroyed on this one.
-    }
+    destroy_within(std::chrono::milliseconds{250}, std::move(client_));
   }
 
   /// Only queues it. An error here is the message's report.
   rd_kafka_resp_err_t produce(const Delivery& message) {
-    std::unique_ptr<rd_kafka_headers_t, Free> headers{rd_kafka_headers_new(2 + message.headers.size())};
+    Owned<rd_kafka_headers_t> headers{rd_kafka_headers_new(2 + message.headers.size())};
     const auto add = [&](std::string_view name, const std::string& value) {
       // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it.
       rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(), std::ssize(value));
@@ -87,8 +68,8 @@ class Producer {
 
   /// Adds the reports that have come, without waiting.
   void collect(std::vector<Report>& reports) {
-    while (const std::unique_ptr<rd_kafka_event_t, Free> event{rd_kafka_queue_poll(client_->events.get(), 0)}) {
-      if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) note_trouble(event.get());
+    while (const Owned<rd_kafka_event_t> event{rd_kafka_queue_poll(client_->events.get(), 0)}) {
+      note_trouble(event.get(), trouble_);
       while (const rd_kafka_message_t* sent = rd_kafka_event_message_next(event.get())) {
         reports.push_back({static_cast<const Delivery*>(sent->_private), sent->err});
         if (sent->err == RD_KAFKA_RESP_ERR_NO_ERROR) trouble_.clear();
@@ -109,27 +90,14 @@ class Producer {
   }
 
  private:
-  struct Free {
-    void operator()(rd_kafka_t* handle) const { rd_kafka_destroy(handle); }
-    void operator()(rd_kafka_queue_t* queue) const { rd_kafka_queue_destroy(queue); }
-    void operator()(rd_kafka_event_t* event) const { rd_kafka_event_destroy(event); }
-    void operator()(rd_kafka_headers_t* headers) const { rd_kafka_headers_destroy(headers); }
-  };
   /// In the reverse of the order in which they must go.
   struct Client {
     std::shared_ptr<Bell> bell;
-    std::unique_ptr<rd_kafka_t, Free> handle;
-    std::unique_ptr<rd_kafka_queue_t, Free> events;
+    Owned<rd_kafka_t> handle;
+    Owned<rd_kafka_queue_t> events;
   };
 
   [[nodiscard]] rd_kafka_t* handle() const { return client_->handle.get(); }
-
-  void note_trouble(rd_kafka_event_t* event) {
-    // That one follows the complaint that names the cause.
-    if (rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || trouble_.empty()) {
-      trouble_ = rd_kafka_event_error_string(event);
-    }
-  }
 
   std::unique_ptr<Client> client_;
   std::size_t under_way_ = 0;

@@ -27,8 +27,8 @@ struct Webhook {
 };
 
 /// Gives nothing for an unknown destination, which refuses its messages. Throwing makes that destination
-/// unavailable. It runs on the route's thread, and must be quick. An answer is kept for a second, or for 20 times as
-/// long as it took.
+/// unavailable. It runs on the route's thread, and must be quick. An answer is kept for a second, and a slow one
+/// for up to 30.
 using WebhookResolver = std::function<std::optional<Webhook>(const std::string& destination)>;
 
 struct WebhookOptions {

@@ -75,7 +75,8 @@ class Receivers {
     known.receiver = resolve(destination);
     // Nothing is sent while the resolver runs, so a slow answer is kept for longer.
     const Time now = std::chrono::steady_clock::now();
-    known.stale_at = now + std::max<Duration>(std::chrono::seconds{1}, 20 * (now - asked_at));
+    known.stale_at =
+        now + std::clamp<Duration>(20 * (now - asked_at), std::chrono::seconds{1}, std::chrono::seconds{30});
     return known.receiver;
   }
 

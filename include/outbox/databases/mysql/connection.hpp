@@ -15,11 +15,18 @@
 
 namespace outbox::detail::mysql {
 
+inline Handle connect(const Endpoint& endpoint, const std::stop_token& stop) {
+  prepare_thread();
+  auto handle = abandon_on_stop([endpoint] { return connect(endpoint); }, stop);
+  if (!handle) throw Error{ErrorKind::connection_failed, "stopped while connecting to MySQL at " + endpoint.address()};
+  return std::move(*handle);
+}
+
 class Connection final : public SqlConnection {
  public:
   Connection(const Endpoint& endpoint, const std::stop_token& stop)
       : task_{"use MySQL at " + endpoint.address()},
-        db_{open(endpoint, stop)},
+        db_{connect(endpoint, stop)},
         interrupter_{socket_of(db_.get()), stop} {
     configure();
   }
@@ -44,14 +51,6 @@ class Connection final : public SqlConnection {
   }
 
  private:
-  static Handle open(const Endpoint& endpoint, const std::stop_token& stop) {
-    prepare_thread();
-    auto handle = abandon_on_stop([endpoint] { return connect(endpoint); }, stop);
-    if (!handle)
-      throw Error{ErrorKind::connection_failed, "stopped while connecting to MySQL at " + endpoint.address()};
-    return std::move(*handle);
-  }
-
   /// Overrides whatever the server's defaults or `init_connect` could do to our statements.
   void configure() {
     std::string settings =

@@ -18,6 +18,8 @@ struct MySqlOptions {
   TlsOptions tls{};
   /// For connecting, and for each read and write on the connection.
   std::chrono::seconds timeout{10};
+  /// The binlog tells the relay when to read, in place of polling. Needs REPLICATION SLAVE and REPLICATION CLIENT.
+  bool binlog = false;
 };
 
 namespace detail::mysql {

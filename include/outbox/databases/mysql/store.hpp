@@ -6,6 +6,7 @@
 
 #include "outbox/core/store.hpp"
 #include "outbox/core/table_name.hpp"
+#include "outbox/databases/mysql/binlog.hpp"
 #include "outbox/databases/mysql/connection.hpp"
 #include "outbox/databases/mysql/migrate.hpp"
 #include "outbox/databases/mysql/options.hpp"
@@ -27,13 +28,14 @@ inline constexpr Dialect dialect{
     // On a small table the optimiser would scan, and an UPDATE would wait for the writers' open rows.
     .by_id = " FORCE INDEX (PRIMARY)",
     .by_status = " FORCE INDEX (by_status)",
+    .identity = "CONCAT_WS('/', @@hostname, @@port, @@server_id /*!80000 , @@server_uuid */, DATABASE())",
     .verify = verify,
 };
 
 class Backend final : public StoreBackend {
  public:
   Backend(std::string_view url, const MySqlOptions& options)
-      : endpoint_{parse_endpoint(url, options)}, table_{options.table} {
+      : endpoint_{parse_endpoint(url, options)}, table_{options.table}, binlog_{options.binlog} {
     // Here, and not first on a relay's thread, where it could race with the host's own first mysql_init.
     prepare_thread();
   }
@@ -47,11 +49,17 @@ class Backend final : public StoreBackend {
     return std::make_unique<SqlSession>(std::make_unique<Connection>(endpoint_, stop), dialect, table_);
   }
 
+  [[nodiscard]] bool follows_log() const override { return binlog_; }
+  std::unique_ptr<StoreWatch> watch(const std::stop_token& stop) override {
+    return binlog_ ? std::make_unique<BinlogWatch>(endpoint_, table_, stop) : nullptr;
+  }
+
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
 
  private:
   Endpoint endpoint_;
   TableName table_;
+  bool binlog_;
 };
 
 }  // namespace detail::mysql

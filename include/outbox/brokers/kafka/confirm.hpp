@@ -1,0 +1,182 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "outbox/brokers/kafka/reader.hpp"
+#include "outbox/core/backoff.hpp"
+#include "outbox/core/log.hpp"
+#include "outbox/core/store.hpp"
+
+namespace outbox {
+
+// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
+struct ConfirmOptions {
+  /// Patterns separated by commas, where `*` matches anything. They must cover every `destination` in use.
+  std::string topics = "outbox.event.*";
+  /// The consumer group that keeps the place. By default it is named after the server, database and table, since
+  /// shards that shared one would skip each other's records.
+  std::string group{};
+  /// Returns at the end of the topics, and throws on a failure. Otherwise it runs until stopped, and retries.
+  bool once = false;
+  KafkaOptions kafka{};
+  Logger log = log_warnings_to_stderr;
+};
+// NOLINTEND(readability-redundant-member-init)
+
+struct ConfirmTotals {
+  std::uint64_t records = 0;     ///< Read from Kafka.
+  std::uint64_t unlabelled = 0;  ///< Those of them without the headers `outbox-row` and `id`.
+  std::uint64_t marked = 0;      ///< Rows turned PUBLISHED.
+  bool complete = false;         ///< With `once`, whether it reached the end and was not stopped.
+};
+
+namespace detail::kafka {
+
+/// Marks the rows that records name, and only then saves its place in the topics.
+class Confirmer {
+ public:
+  Confirmer(Store store, std::string_view url, ConfirmOptions options, std::stop_token stop)
+      : store_{std::move(store)},
+        options_{std::move(options)},
+        stop_{std::move(stop)},
+        settings_{parse_settings(url, options_.kafka)} {
+    require_option(!options_.topics.empty(), "the pattern of topics is empty");
+  }
+
+  ConfirmTotals run() {
+    while (!stop_.stop_requested() && !totals_.complete) {
+      std::string group = options_.group;
+      if (group.empty() && !with_database([&] { group = "outbox-confirm/" + db_->identity(); })) break;
+      Reader reader{settings_, group, options_.topics};
+      follow(reader);
+    }
+    return totals_;
+  }
+
+ private:
+  static Time now() { return std::chrono::steady_clock::now(); }
+
+  void warn(const std::string& text) const {
+    if (options_.log) options_.log(LogLevel::warning, printable(text));
+  }
+
+  void fail(const Error& error) {
+    if (options_.once) throw error;  // NOLINT(misc-throw-by-value-catch-by-reference,cert-err09-cpp,cert-err61-cpp)
+    if (now() < quiet_until_) return;
+    quiet_until_ = now() + std::chrono::seconds{10};
+    warn(std::string{"confirm will retry: "} + error.what());
+  }
+
+  /// Returns at the end, and some time after a fault, when a new reader is to try again.
+  void follow(Reader& reader) {
+    bool reachable = false;
+    Time discover_at = at_once;
+    Time heard_at = now();
+    for (Time until = never; !stop_.stop_requested() && !totals_.complete && now() < until;) {
+      if (now() >= discover_at && (reachable = discover(reader)))
+        discover_at = options_.once ? never : now() + std::chrono::seconds{2};
+      const std::uint64_t before = totals_.records;
+      const std::vector<Anchor> rows = read(reader);
+      if (!rows.empty() && !with_database([&] { totals_.marked += db_->confirm(rows); })) return;
+      reader.save_place();
+
+      const bool caught_up = reachable && reader.caught_up();
+      if (totals_.records > before || caught_up) heard_at = now();
+      const std::string& trouble = reader.trouble();
+      if (const std::string fault = reader.take_fault(); !fault.empty()) {
+        fail({ErrorKind::connection_failed, "cannot read from Kafka: " + fault});
+        until = std::min(until, now() + options_.kafka.timeout);
+      } else if (now() - heard_at > options_.kafka.timeout) {
+        return fail({ErrorKind::connection_failed, "Kafka did not answer within " + in_words(options_.kafka.timeout) +
+                                                       (trouble.empty() ? "" : ": " + trouble)});
+      }
+      totals_.complete = options_.once && caught_up;
+    }
+  }
+
+  bool discover(Reader& reader) {
+    if (!reader.discover(std::chrono::seconds{2})) return false;
+    if (!std::exchange(discovered_, true) && !reader.any_topic())
+      warn("no topic matches '" + options_.topics + "' yet");
+    return true;
+  }
+
+  /// Each mark is a commit, so a trickle is gathered first.
+  std::vector<Anchor> read(Reader& reader) {
+    std::vector<Anchor> rows;
+    for (const Time until = now() + std::chrono::milliseconds{50}; rows.size() < 1000 && now() < until;) {
+      const auto record = reader.next(std::chrono::milliseconds{10});
+      if (!record) continue;
+      ++totals_.records;
+      const auto id = parse_number<RowId>(header_of(*record, "outbox-row").value_or(""));
+      const std::string_view message_id = header_of(*record, "id").value_or("");
+      if (id && could_be_a_field(message_id)) {
+        rows.push_back({*id, std::string{message_id}});
+      } else if (totals_.unlabelled++ == 0) {
+        warn(std::string{"skipping records without the headers outbox-row and id, as in the topic "} +
+             rd_kafka_topic_name(record->rkt));
+      }
+    }
+    return rows;
+  }
+
+  /// Anybody may write to a topic, and the database would fail a whole mark for one bad byte.
+  static bool could_be_a_field(std::string_view text) {
+    const auto characters = utf8_length(text);
+    return characters && *characters > 0 && *characters <= max_field_characters;
+  }
+
+  /// Returns false only if it was stopped.
+  bool with_database(const std::function<void()>& call) {
+    constexpr Backoff backoff{.initial = std::chrono::milliseconds{100}, .cap = std::chrono::seconds{5}};
+    for (int failures = 1;; ++failures) {
+      const bool reused = db_ != nullptr;
+      try {
+        if (!db_) (db_ = store_.backend().connect(stop_))->verify();
+        call();
+        return true;
+      } catch (const Error& error) {
+        db_.reset();
+        if (stop_.stop_requested()) return false;
+        // Servers close idle connections.
+        if (reused && error.kind() == ErrorKind::connection_lost) continue;
+        fail(error);
+      }
+      std::mutex mutex;
+      std::unique_lock lock{mutex};
+      std::condition_variable_any{}.wait_for(lock, stop_, backoff.delay(failures, 0), [] { return false; });
+    }
+  }
+
+  Store store_;
+  ConfirmOptions options_;
+  std::stop_token stop_;
+  Settings settings_;
+  std::unique_ptr<StoreSession> db_;
+  ConfirmTotals totals_;
+  bool discovered_ = false;
+  Time quiet_until_ = at_once;
+};
+
+}  // namespace detail::kafka
+
+/// For an outbox that Debezium delivers, since that marks nothing: reads the topics, and turns a pending row
+/// PUBLISHED when a record there has its id in the header `outbox-row` and its message id in `id`.
+/// `url` is as for `KafkaPublisher`. Throws `Error` for a bad URL or option.
+inline ConfirmTotals confirm(Store store, std::string_view url, ConfirmOptions options = {},
+                             std::stop_token stop = {}) {
+  return detail::kafka::Confirmer{std::move(store), url, std::move(options), std::move(stop)}.run();
+}
+
+}  // namespace outbox
