@@ -77,13 +77,14 @@ inline void rabbitmq(const Address& /*address*/, const std::string& destination,
 inline void kafka(const Address& /*address*/, const std::string& destination, long count) {
   const Kafka kafka{RD_KAFKA_PRODUCER,
                     {{"enable.idempotence", "true"}, {"acks", "all"}, {"queue.buffering.max.messages", "10000000"}}};
-  outbox::Message m = sample();
+  const outbox::Message m = sample();
   for (long sent = 0; sent < count; ++sent) {
     const std::string key = std::to_string(sent % window);
-    rd_kafka_producev(kafka.get(), RD_KAFKA_V_TOPIC(destination.c_str()), RD_KAFKA_V_KEY(key.data(), key.size()),
-                      RD_KAFKA_V_VALUE(m.payload.data(), m.payload.size()),
-                      RD_KAFKA_V_HEADER("id", m.message_id.c_str(), -1),
-                      RD_KAFKA_V_HEADER("type", m.event_type.c_str(), -1), RD_KAFKA_V_END);
+    // Without the macros, which are a GNU extension.
+    rd_kafka_producev(kafka.get(), RD_KAFKA_VTYPE_TOPIC, destination.c_str(), RD_KAFKA_VTYPE_KEY, key.data(),
+                      key.size(), RD_KAFKA_VTYPE_VALUE, m.payload.data(), m.payload.size(), RD_KAFKA_VTYPE_HEADER, "id",
+                      m.message_id.data(), std::ssize(m.message_id), RD_KAFKA_VTYPE_HEADER, "type", m.event_type.data(),
+                      std::ssize(m.event_type), RD_KAFKA_VTYPE_END);
   }
   require(rd_kafka_flush(kafka.get(), 600'000) == 0 && kafka.length(destination) == count);
 }

@@ -172,7 +172,7 @@ TEST_P(Alone, killed_with_50000_under_way_loses_none_keeps_order_and_charges_no_
 
   ASSERT_TRUE(eventually([&] { return relay.stats().delivered == count; }, 4min)) << log.text();
   ASSERT_TRUE(drains());
-  EXPECT_TRUE(all_in_order(arrivals(destination, keys), count, 3 * keys));
+  EXPECT_TRUE(all_in_order(arrivals(destination, keys), count, std::size_t{3} * keys));
   EXPECT_EQ(db.count("attempts > 0"), 0) << log.text();
 }
 

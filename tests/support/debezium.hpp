@@ -28,8 +28,11 @@ class Debezium {
   Debezium(const Debezium&) = delete;
   Debezium& operator=(const Debezium&) = delete;
   ~Debezium() {
-    call("DELETE", "");
-    Process{{OUTBOX_SERVER_SCRIPT, "kill", "connect"}}.wait();
+    try {
+      call("DELETE", "");
+      control_server("kill", "connect");
+    } catch (...) {  // NOLINT(bugprone-empty-catch): ./dev ends every server anyway.
+    }
   }
 
  private:

@@ -74,7 +74,7 @@ TEST_F(ExclusiveCapture, debezium_delivers_as_our_publisher_does_and_confirm_mar
   db.run("UPDATE outbox_messages SET status = 'PUBLISHED'");
   write(0, true);
   {
-    Address account = this->account("SELECT");
+    const Address account = this->account("SELECT");
     db.run("GRANT RELOAD, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO " + name);
     const Debezium debezium{account};
     for (std::size_t first = 20; first < 10'000; first += 20) write(first, first % 140 != 0);

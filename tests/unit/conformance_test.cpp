@@ -8,20 +8,24 @@ namespace {
 
 using outbox::testing::CheckResult;
 using outbox::testing::Link;
+using outbox::testing::RecordingPublisher;
 
-/// The checks that a publisher with this flaw does not pass, on a broker that is a list.
+/// A publisher with one flaw, or none, on a broker that is a list.
+Outcome send(const std::string& flaw, Link link, const RecordingPublisher& broker, Delivery message) {
+  if (link == Link::silent && flaw == "hopeful") return Outcome::delivered();
+  if (link != Link::up) return flaw == "blaming" ? Outcome::refused("down") : Outcome::unavailable("down");
+  if (message.payload == "bad") return flaw == "vague" ? Outcome::unavailable("no") : Outcome::refused("no");
+  if (flaw == "textual") message.payload.resize(std::min(message.payload.find('\0'), message.payload.size()));
+  if (flaw == "headless") message.headers.erase("traceparent");
+  if (flaw == "stuttering" && message.payload == "999") static_cast<void>(broker(message));
+  return broker(message);
+}
+
+/// The checks that it fails, and a dash for each that was not run.
 std::string failures(const std::string& flaw, bool with_link = true) {
-  const outbox::testing::RecordingPublisher broker;
+  const RecordingPublisher broker;
   std::atomic<Link> link = Link::up;
-  const auto publish = [&](Delivery message) {
-    if (link == Link::silent && flaw == "hopeful") return Outcome::delivered();
-    if (link != Link::up) return flaw == "blaming" ? Outcome::refused("down") : Outcome::unavailable("down");
-    if (message.payload == "bad") return flaw == "vague" ? Outcome::unavailable("no") : Outcome::refused("no");
-    if (flaw == "textual") message.payload.resize(std::string_view{message.payload.c_str()}.size());
-    if (flaw == "headless") message.headers.erase("traceparent");
-    if (flaw == "stuttering" && message.payload == "999") static_cast<void>(broker(message));
-    return broker(message);
-  };
+  const auto publish = [&](const Delivery& message) { return send(flaw, link, broker, message); };
   const auto read = [&](const std::string& destination) {
     std::vector<Message> messages;
     std::ranges::copy_if(broker.delivered(), std::back_inserter(messages),

@@ -63,9 +63,9 @@ class Router {
     detail::Routing inner = std::move(publisher).routing();
     // The last of the targets is for messages with no route.
     const std::size_t first = targets_.size() - 1;
+    const std::string prefix = pattern + " > ";
     for (auto& [name, sender] : inner.targets) {
-      targets_.insert(targets_.end() - 1,
-                      {inner.targets.size() == 1 ? pattern : pattern + " > " + name, std::move(sender)});
+      targets_.insert(targets_.end() - 1, {inner.targets.size() == 1 ? pattern : prefix + name, std::move(sender)});
     }
     rules_.push_back({std::move(pattern), first, std::move(inner.pick)});
     return *this;

@@ -56,7 +56,7 @@ class Rabbit {
     for (outbox::Message& message : messages) {
       amqp_maybe_release_buffers(get());
       amqp_envelope_t envelope{};
-      timeval patience{60, 0};
+      const timeval patience{60, 0};
       if (amqp_consume_message(get(), &envelope, &patience, 0).reply_type != AMQP_RESPONSE_NORMAL) {
         throw std::runtime_error{"cannot read from RabbitMQ"};
       }

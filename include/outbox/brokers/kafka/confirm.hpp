@@ -84,8 +84,10 @@ class Confirmer {
     Time discover_at = at_once;
     Time heard_at = now();
     for (Time until = never; !stop_.stop_requested() && !totals_.complete && now() < until;) {
-      if (now() >= discover_at && (reachable = discover(reader)))
-        discover_at = options_.once ? never : now() + std::chrono::seconds{2};
+      if (now() >= discover_at) {
+        reachable = discover(reader);
+        if (reachable) discover_at = options_.once ? never : now() + std::chrono::seconds{2};
+      }
       const std::uint64_t before = totals_.records;
       const std::vector<Anchor> rows = read(reader);
       if (!rows.empty() && !with_database([&] { totals_.marked += db_->confirm(rows); })) return;

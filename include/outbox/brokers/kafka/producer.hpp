@@ -55,15 +55,19 @@ class Producer {
 
     // Java's partitioner spreads only null keys. An empty payload keeps its pointer, as null is a tombstone.
     const std::string& key = message.aggregate_id;
-    const rd_kafka_resp_err_t error = rd_kafka_producev(
-        handle(), RD_KAFKA_V_TOPIC(message.destination.c_str()), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-        RD_KAFKA_V_KEY(key.empty() ? nullptr : key.data(), key.size()),
-        RD_KAFKA_V_VALUE(const_cast<char*>(message.payload.data()), message.payload.size()),
-        RD_KAFKA_V_HEADERS(headers.get()), RD_KAFKA_V_OPAQUE(const_cast<Delivery*>(&message)), RD_KAFKA_V_END);
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return error;
+    const std::array<rd_kafka_vu_t, 6> parts{{
+        {RD_KAFKA_VTYPE_TOPIC, {.cstr = message.destination.c_str()}},
+        {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
+        {RD_KAFKA_VTYPE_KEY, {.mem = {key.empty() ? nullptr : const_cast<char*>(key.data()), key.size()}}},
+        {RD_KAFKA_VTYPE_VALUE, {.mem = {const_cast<char*>(message.payload.data()), message.payload.size()}}},
+        {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}},
+        {RD_KAFKA_VTYPE_OPAQUE, {.ptr = const_cast<Delivery*>(&message)}},
+    }};
+    if (const Owned<rd_kafka_error_t> error{rd_kafka_produceva(handle(), parts.data(), parts.size())})
+      return rd_kafka_error_code(error.get());
     static_cast<void>(headers.release());  // NOLINT(bugprone-unused-return-value): the client has taken them.
     ++under_way_;
-    return error;
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
   }
 
   /// Adds the reports that have come, without waiting.

@@ -60,8 +60,7 @@ class Reader {
       }
     }
     if (fresh->cnt == 0) return true;
-    const std::unique_ptr<rd_kafka_error_t, void (*)(rd_kafka_error_t*)> refusal{
-        rd_kafka_incremental_assign(client_.get(), fresh.get()), rd_kafka_error_destroy};
+    const Owned<rd_kafka_error_t> refusal{rd_kafka_incremental_assign(client_.get(), fresh.get())};
     if (refusal)
       throw Error{ErrorKind::connection_failed,
                   std::string{"cannot read from Kafka: "} + rd_kafka_error_string(refusal.get())};

@@ -81,7 +81,7 @@ class Connection {
   std::optional<amqp_frame_t> receive() {
     amqp_maybe_release_buffers(state());
     amqp_frame_t frame{};
-    timeval no_wait{};
+    const timeval no_wait{};
     const int status = amqp_simple_wait_frame_noblock(state(), &frame, &no_wait);
     if (status == AMQP_STATUS_TIMEOUT) return std::nullopt;
     check(status);
@@ -125,7 +125,7 @@ class Connection {
       // That has OpenSSL check the name. The library's own check knows no IP addresses.
       amqp_ssl_socket_set_verify_hostname(socket, 0);
     }
-    timeval timeout = to_timeval(settings.timeout);
+    const timeval timeout = to_timeval(settings.timeout);
     const int status = amqp_socket_open_noblock(socket, settings.host.c_str(), settings.port, &timeout);
     if (status == AMQP_STATUS_OK) return state;
     throw Error{ErrorKind::connection_failed, "cannot connect to " + settings.name() + ": " + in_words(status)};
