@@ -1,6 +1,6 @@
 # Finds what each component needs, both in the source tree and for the installed package.
 
-set(outbox_components core mysql redis rabbitmq kafka webhook testing)
+set(outbox_components core mysql postgres redis rabbitmq kafka webhook testing)
 
 # Each _outbox_find_<component> sets `includes` and `libraries`, or else `package` to what should be installed.
 
@@ -46,6 +46,10 @@ macro(_outbox_find_library variable name debian_package)
   if(NOT OUTBOX_${variable}_INCLUDE_DIR OR NOT OUTBOX_${variable}_LIBRARY)
     set(package ${debian_package})
   endif()
+endmacro()
+
+macro(_outbox_find_postgres)
+  _outbox_find_library(PQ pq libpq-dev libpq-fe.h PATH_SUFFIXES postgresql)
 endmacro()
 
 macro(_outbox_find_openssl)

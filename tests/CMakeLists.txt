@@ -20,6 +20,9 @@ function(outbox_program name)
     target_compile_definitions(${name} PRIVATE
       OUTBOX_SERVER_SCRIPT="${PROJECT_SOURCE_DIR}/tools/dev/server" OUTBOX_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
   endif()
+  if(name MATCHES "^(store_tests|postgres_tests|tool_tests|demo|bench)$")
+    target_link_libraries(${name} PRIVATE outbox::postgres)
+  endif()
 endfunction()
 
 # For those that use every broker. The web server stands for a customer's.
@@ -32,13 +35,14 @@ function(outbox_link_brokers name)
     OUTBOX_WITNESS="${CMAKE_CURRENT_SOURCE_DIR}/witness/run" OUTBOX_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 endfunction()
 
-# Every file of tests/<label>, as <label>_tests.
-function(outbox_tests label precompiled)
+# Every file of tests/<label>, as <label>_tests. Most of the time to compile or lint a file goes on the library,
+# so they are taken together.
+function(outbox_tests label)
   file(GLOB sources CONFIGURE_DEPENDS ${label}/*.cpp)
   set(name ${label}_tests)
   outbox_program(${name} ${sources})
   target_link_libraries(${name} PRIVATE GTest::gtest_main)
-  target_precompile_headers(${name} PRIVATE ${precompiled})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   # Compiling takes far longer than running. The tool, the demo and the benchmark cover optimised code.
   target_compile_options(${name} PRIVATE -O0 -UNDEBUG)
   # Suites named Exclusive* stop a server or change its global settings. Kafka has one port for a proxy.
@@ -50,18 +54,31 @@ function(outbox_tests label precompiled)
     NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
 
-outbox_tests(unit support/checks.hpp)
-outbox_tests(integration support/fixture.hpp)
-outbox_tests(broker support/brokers.hpp)
+foreach(label unit store integration postgres broker tool)
+  outbox_tests(${label})
+endforeach()
 outbox_link_brokers(broker_tests)
-outbox_tests(tool support/brokers.hpp)
 outbox_link_brokers(tool_tests)
 add_dependencies(tool_tests outboxctl orders travel)
 
+set(OUTBOX_WRAPPERS "" CACHE PATH "The prefix of Boost and libpqxx, for the tests of the adapters")
+if(OUTBOX_WRAPPERS)
+  outbox_tests(adapter)
+  target_include_directories(adapter_tests SYSTEM PRIVATE ${OUTBOX_WRAPPERS}/include)
+  # They may be built for a later libstdc++ than the compiler's, and bring it along.
+  foreach(library pqxx pq boost_charconv stdc++ ssl crypto)
+    target_link_libraries(adapter_tests PRIVATE ${OUTBOX_WRAPPERS}/lib/lib${library}.so)
+  endforeach()
+  target_link_libraries(adapter_tests PRIVATE mysqlcppconn)
+endif()
+
 outbox_program(demo demo/main.cpp)
 target_include_directories(demo PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-add_test(NAME demo COMMAND demo)
-set_tests_properties(demo PROPERTIES LABELS tool TIMEOUT 300 RUN_SERIAL ON)
+add_dependencies(demo ewallet)
+foreach(story orders ewallet)
+  add_test(NAME demo.${story} COMMAND demo ${story})
+  set_tests_properties(demo.${story} PROPERTIES LABELS tool TIMEOUT 300 RUN_SERIAL ON)
+endforeach()
 
 outbox_program(bench bench/main.cpp)
 outbox_link_brokers(bench)

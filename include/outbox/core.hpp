@@ -6,8 +6,10 @@
 
 OUTBOX_HEADERS_BEGIN
 #include "outbox/core/router.hpp"
+#include "outbox/relay/inbox_cleaner.hpp"
 #include "outbox/relay/relay.hpp"
 #include "outbox/write/any_writer.hpp"
+#include "outbox/write/inbox.hpp"
 #include "outbox/write/transaction.hpp"
 #include "outbox/write/writer.hpp"
 OUTBOX_HEADERS_END

@@ -6,6 +6,7 @@ OUTBOX_HEADERS_BEGIN
 #include "outbox/core.hpp"
 #include "outbox/testing/fake_clock.hpp"
 #include "outbox/testing/manual_relay.hpp"
+#include "outbox/testing/memory_connection.hpp"
 #include "outbox/testing/memory_store.hpp"
 #include "outbox/testing/recording_publisher.hpp"
 OUTBOX_HEADERS_END

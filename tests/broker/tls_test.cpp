@@ -52,9 +52,12 @@ TEST_P(Tls, rejects_an_unknown_authority) {
 }
 
 TEST_P(Tls, presents_the_client_certificate) {
-  EXPECT_EQ(send(publisher("localhost", trust + identity("client.pem", "client.key"), 0, 30s), {to(destination)}),
+  // Newer librdkafkas keep back a certificate that the broker would not take, so there it must be required.
+  const int port = GetParam() == "kafka" ? broker->address("mutual").port : 0;
+  EXPECT_EQ(send(publisher("localhost", trust + identity("client.pem", "client.key"), port, 30s), {to(destination)}),
             Texts{"delivered"});
-  EXPECT_TRUE(is(send_one("localhost", trust + identity("stranger.pem", "stranger.key")), "unavailable", ""));
+  const std::string stranger = trust + identity("stranger.pem", "stranger.key");
+  EXPECT_TRUE(is(send(publisher("localhost", stranger, port), {to(destination)}).at(0), "unavailable", ""));
 }
 
 TEST_P(Tls, never_falls_back_to_plaintext) {

@@ -50,6 +50,17 @@ class ExclusiveBinlog : public Binlog {
   }
 };
 
+TEST_F(ExclusiveBinlog, scheduled_message_wakes_and_a_cancel_or_the_inbox_does_not) {
+  db.run("BEGIN");
+  const std::string id = outbox::OutboxWriter{db.get()}.schedule(order(1, "1"), 1h);
+  db.run("COMMIT");
+  EXPECT_EQ(count_wakes(), 1);
+  db.run("BEGIN");
+  EXPECT_TRUE(outbox::OutboxWriter{db.get()}.cancel(id) && outbox::Inbox{db.get()}.first_time("c", id));
+  db.run("COMMIT");
+  EXPECT_EQ(count_wakes(), 0);
+}
+
 TEST_F(ExclusiveBinlog, wakes_once_for_each_commit_that_inserted_and_not_for_marks_leases_or_other_tables) {
   run_all({"CREATE DATABASE " + name + "_twin", "CREATE TABLE " + name + "_twin.outbox_messages (id INT)"});
   const AtExit drop{[&] { db.run("DROP DATABASE " + name + "_twin"); }};
@@ -181,6 +192,9 @@ TEST_F(ExclusiveBinlog, cut_stream_purged_logs_and_a_restart_under_load_lose_not
 TEST_F(Binlog, idle_relay_sends_at_most_three_statements_a_second_and_a_commit_wakes_it) {
   Proxy proxy{address.port};
   std::atomic<int> statements = 0;
+  db.run(
+      "INSERT INTO outbox_messages_scheduled (aggregate_type, payload, due_at) VALUES ('T', '', UTC_TIMESTAMP() + "
+      "INTERVAL 1 HOUR)");
   proxy.set([&](Proxy::Flow flow, std::string& /*bytes*/) {
     if (flow == Proxy::Flow::to_server) ++statements;
     return Proxy::Verdict::pass;

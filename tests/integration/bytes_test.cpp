@@ -1,6 +1,4 @@
 // Guarantee 5: what arrives is what was written.
-#include <random>
-
 #include "support/fixture.hpp"
 
 namespace support {
@@ -8,15 +6,6 @@ namespace {
 
 using Bytes = OnServers;
 using ExclusiveBytes = OnServers;
-
-std::string noise(std::size_t size) {
-  std::mt19937 random{static_cast<unsigned>(size)};
-  std::string block(std::min<std::size_t>(size, 65'521), ' ');
-  for (char& c : block) c = static_cast<char>(random());
-  std::string bytes;
-  while (bytes.size() < size) bytes += block;
-  return bytes.substr(0, size);
-}
 
 TEST_F(Bytes, payloads_of_any_content_and_size_reach_redis_unchanged_and_in_order) {
   const Texts written{"",

@@ -1,4 +1,4 @@
-#include <future>
+
 
 #include "support/fixture.hpp"
 
@@ -18,14 +18,6 @@ class Schema : public OnServers {
   }
 };
 
-TEST_F(Schema, racing_migrations_all_succeed) {
-  const std::string longest(48, 't');
-  std::vector<std::future<void>> racers(8);
-  for (auto& racer : racers) racer = std::async(std::launch::async, [&] { table(longest).migrate(); });
-  for (auto& racer : racers) EXPECT_NO_THROW(racer.get());
-  EXPECT_NO_THROW(table(longest).verify());
-}
-
 TEST_F(Schema, current_one_needs_no_ddl_rights_and_waits_for_no_writer) {
   const outbox::MySqlStore reader{account("SELECT").url()};
   db.run("BEGIN");
@@ -34,7 +26,7 @@ TEST_F(Schema, current_one_needs_no_ddl_rights_and_waits_for_no_writer) {
   EXPECT_NO_THROW(reader.verify());
 }
 
-TEST_F(Schema, documented_grants_are_enough_and_a_missing_one_is_named) {
+TEST_F(Schema, missing_grant_is_named_and_the_first_migration_needs_create_and_insert) {
   const Address limited = account("SELECT, UPDATE");
   EXPECT_TRUE(
       fails(ErrorKind::access_denied, "CREATE", [&] { outbox::MySqlStore{limited.url(), {.table = "b"}}.migrate(); }));

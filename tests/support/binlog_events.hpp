@@ -31,7 +31,7 @@ inline constexpr std::string_view separator = "<>";
 
 /// Whatever they were, the filter must then still see an insert.
 inline bool survives(std::string_view bytes) {
-  BinlogFilter filter{"shop", "outbox"};
+  BinlogFilter filter{"shop", outbox::detail::TableName{"outbox"}};
   while (!bytes.empty()) {
     const std::string_view next = outbox::detail::take_until(bytes, separator);
     // Alone on the heap, where a sanitizer sees a read past its end.

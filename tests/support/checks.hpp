@@ -1,5 +1,6 @@
 #pragma once
 #include <gtest/gtest.h>
+#include <random>
 
 #include <mutex>
 #include <outbox/testing.hpp>
@@ -49,6 +50,15 @@ inline std::vector<Message> numbered(int count, int keys, const std::string& key
   for (int i = 0; i < count; ++i)
     messages.push_back(order(key_prefix + std::to_string(i % keys), std::to_string(i + 1)));
   return messages;
+}
+
+inline std::string noise(std::size_t size) {
+  std::mt19937 random{static_cast<unsigned>(size)};
+  std::string block(std::min<std::size_t>(size, 65'521), ' ');
+  for (char& c : block) c = static_cast<char>(random());
+  std::string bytes;
+  while (bytes.size() < size) bytes += block;
+  return bytes.substr(0, size);
 }
 
 template <class Messages>

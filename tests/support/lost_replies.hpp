@@ -8,7 +8,7 @@
 
 namespace support {
 
-/// Says whether the reply to a "mark", "renew" or "claim" that has taken effect is to be lost.
+/// Says whether the reply to a "mark", "move", "renew" or "claim" that has taken effect is to be lost.
 using LoseReply = std::function<bool(std::string_view call)>;
 
 namespace lost_replies {
@@ -23,12 +23,14 @@ class Session final : public StoreSession {
   ScanResult scan(const ScanRequest& request) override { return real_->scan(request); }
   FetchResult fetch(const FetchRequest& request) override { return real_->fetch(request); }
   std::size_t confirm(std::span<const Anchor> rows) override { return real_->confirm(rows); }
+  std::size_t purge_inbox(std::chrono::milliseconds age) override { return real_->purge_inbox(age); }
   void release_lease(const std::string& holder) override { real_->release_lease(holder); }
 
   void mark(const Marks& marks) override {
     real_->mark(marks);
     reply("mark", true);
   }
+  Moved move_due() override { return reply("move", real_->move_due()); }
   bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
     return reply("renew", real_->renew_lease(holder, duration));
   }

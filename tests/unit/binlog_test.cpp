@@ -8,7 +8,7 @@ namespace {
 
 /// A character for each event: whether it woke.
 std::string wakes(const Texts& events) {
-  BinlogFilter filter{"Shop", "outbox"};
+  BinlogFilter filter{"Shop", outbox::detail::TableName{"outbox"}};
   filter.wakes(format());
   std::string marks;
   for (const std::string& next : events) marks += filter.wakes(next) ? '!' : '.';

@@ -1,5 +1,6 @@
 // Seeded runs of the real engine under random faults. The roles take turns in any order, and others take
 // theirs while a send is under way.
+#include <deque>
 #include <map>
 #include <random>
 #include <set>
@@ -19,7 +20,7 @@ class World {
  public:
   explicit World(unsigned seed) : random_{seed} {
     for (auto& relay : relays_) relay = make_relay();
-    writers_.resize(keys, MemoryConnection{store_});
+    while (writers_.size() < keys) writers_.emplace_back(store_);
   }
 
   void act() {
@@ -147,7 +148,7 @@ class World {
   outbox::testing::FakeClock database_clock_;
   outbox::testing::MemoryStore store_{database_clock_};
   std::array<std::unique_ptr<Engine>, 2> relays_;
-  std::vector<MemoryConnection> writers_;
+  std::deque<MemoryConnection> writers_;
   std::set<std::pair<std::size_t, std::size_t>> busy_;
   std::vector<Delivery> arrivals_;
   int written_ = 0;

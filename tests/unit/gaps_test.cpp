@@ -72,7 +72,7 @@ TEST(Scanner, eases_from_no_wait_to_the_poll_interval) {
   }
   EXPECT_EQ(waits, (std::vector<long>{0, 1, 2, 4, 8, 16, 25, 25}));
   scanner.request(now);
-  scanner.accept({true, Anchor{1, "a"}, {{1, 0}}, {}}, now);
+  scanner.accept({true, Anchor{1, "a"}, {{1, 0}}, {}, {}}, now);
   EXPECT_EQ(scanner.due(), now);
 }
 
@@ -87,7 +87,7 @@ TEST(Scanner, wake_during_a_scan_earns_another) {
 }
 
 TEST(Scanner, reads_shelved_rows_until_it_has_reached_the_end_and_gets_past_known_ones) {
-  ScanResult page{true, Anchor{}, {}, {}};
+  ScanResult page{true, Anchor{}, {}, {}, {}};
   for (RowId id = 2; page.pending.size() < Scanner::poll_rows; id += 2) page.pending.push_back({id, 0});
   Scanner scanner{25ms};
   scanner.request({});

@@ -26,6 +26,16 @@ x-broker: &broker
   network_mode: host
   volumes: ["${OUTBOX_SERVERS:?}:${OUTBOX_SERVERS:?}"]
 
+x-postgres: &postgres
+  <<: *broker
+  entrypoint:
+    - sh
+    - -c
+    - >-
+      { test -f data/PG_VERSION || initdb --pgdata data --username dev --pwfile password --auth scram-sha-256
+      --encoding UTF8 --locale C; } && exec postgres -D data --config-file="$$PWD/postgresql.conf"
+  volumes: ["${OUTBOX_SERVERS:?}:${OUTBOX_SERVERS:?}", "/etc/passwd:/etc/passwd:ro"] # initdb looks its user up.
+
 services:
   mysql-8.0:
     <<: *database
@@ -43,6 +53,14 @@ services:
     <<: *database
     image: mariadb:10.11
     volumes: [*certificates, *account, "${OUTBOX_SERVERS:?}/mariadb/data:/var/lib/mysql"]
+  postgres:
+    <<: *postgres
+    image: postgres:15
+    working_dir: ${OUTBOX_SERVERS:?}/postgres
+  postgres-18:
+    <<: *postgres
+    image: postgres:18
+    working_dir: ${OUTBOX_SERVERS:?}/postgres-18
   redis:
     <<: *broker
     image: redis:7

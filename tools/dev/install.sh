@@ -52,6 +52,13 @@ need_unpacked() {
   echo "$*" >"$prefix/.packages"
 }
 
+# need_libraries_of PACKAGE: for one that is to be unpacked. LLVM is only for PostgreSQL's compiled queries.
+need_libraries_of() {
+  local libraries
+  mapfile -t libraries < <(apt-cache depends "$1" | awk '$1 == "Depends:" && $2 ~ /^lib/ && $2 !~ /llvm/ { print $2 }')
+  need_debian "${libraries[@]}"
+}
+
 # need_conda FOLDER PACKAGE...
 need_conda() {
   local prefix=$deps/$1

@@ -26,3 +26,14 @@ end() {
     rm "$file"
   done
 }
+
+# unprivileged ARRAY: sets it to the words before a program that refuses to run as root. The checkout may be in root's
+# home, so the program keeps the right to reach files.
+unprivileged() {
+  local -n words=$1
+  words=()
+  ((EUID == 0)) || return 0
+  chown -R nobody "$home"
+  words=(setpriv --reuid nobody --securebits +no_setuid_fixup --inh-caps +dac_override --ambient-caps +dac_override)
+  : "${words[@]}"
+}

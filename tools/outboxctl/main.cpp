@@ -4,6 +4,7 @@
 #include <exception>
 #include <iostream>
 #include <outbox/mysql.hpp>
+#include <outbox/postgres.hpp>
 #include <regex>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ namespace {
 
 constexpr int failure = 1;
 constexpr int bad_usage = 2;
+constexpr const char* database_urls = "mysql://user:password@host/database or postgresql://user:password@host/database";
 
 struct Arguments {
   std::string db;
@@ -26,6 +28,7 @@ struct Arguments {
   std::string from;
   outbox::ConfirmOptions confirm;
   bool binlog = false;
+  bool listen_notify = false;
   int max_attempts = 0;
   std::chrono::seconds::rep lease_seconds =
       std::chrono::floor<std::chrono::seconds>(outbox::RelayOptions{}.lease).count();
@@ -33,11 +36,26 @@ struct Arguments {
 
 void say(std::string_view line) { std::cerr << "outboxctl: " + std::string{line} + "\n"; }
 
-outbox::MySqlStore store_of(const Arguments& arguments) {
-  if (arguments.db.empty()) {
-    throw outbox::Error{outbox::ErrorKind::invalid_option, "no database: give --db URL or set OUTBOX_DB"};
-  }
-  return outbox::MySqlStore{arguments.db, {.table = arguments.table, .binlog = arguments.binlog}};
+bool is_postgres(std::string_view name_or_url) {
+  return outbox::detail::lower_case(outbox::detail::trimmed(name_or_url)).starts_with("postgres");
+}
+
+outbox::MySqlOptions mysql_options(const Arguments& arguments) {
+  outbox::detail::require_option(!arguments.listen_notify, "--listen-notify is for PostgreSQL; MySQL has --binlog");
+  return {.table = arguments.table, .binlog = arguments.binlog};
+}
+
+outbox::PostgresOptions postgres_options(const Arguments& arguments) {
+  outbox::detail::require_option(!arguments.binlog, "--binlog is for MySQL; PostgreSQL has --listen-notify");
+  return {.table = arguments.table, .listen_notify = arguments.listen_notify};
+}
+
+outbox::Store store_of(const Arguments& arguments) {
+  outbox::detail::require_option(!arguments.db.empty(), "no database: give --db URL or set OUTBOX_DB");
+  if (is_postgres(arguments.db)) return outbox::PostgresStore{arguments.db, postgres_options(arguments)};
+  const outbox::detail::Url url{arguments.db, database_urls};
+  url.require(url.scheme == "mysql" || url.scheme == "mariadb", "does not start with mysql:// or postgresql://");
+  return outbox::MySqlStore{arguments.db, mysql_options(arguments)};
 }
 
 int migrate(const Arguments& arguments) {
@@ -46,7 +64,8 @@ int migrate(const Arguments& arguments) {
     store_of(arguments).migrate(signals.token());
     std::cout << "the outbox '" << arguments.table << "' is up to date\n";
   } else {
-    std::cout << outbox::MySqlStore::schema_sql(arguments.table);
+    std::cout << (is_postgres(arguments.print) ? outbox::PostgresStore::schema_sql(postgres_options(arguments))
+                                               : outbox::MySqlStore::schema_sql(mysql_options(arguments)));
   }
   if (std::cout.flush()) return 0;
   say("cannot write to standard output");
@@ -58,14 +77,14 @@ void verify_unless_down(const outbox::Store& store, const std::stop_token& stop)
   try {
     store.verify(stop);
   } catch (const outbox::Error& error) {
-    if (error.kind() != outbox::ErrorKind::connection_failed && error.kind() != outbox::ErrorKind::connection_lost)
-      throw;
+    using enum outbox::ErrorKind;
+    if (error.kind() != connection_failed && error.kind() != connection_lost && error.kind() != read_only) throw;
   }
 }
 
 int confirm(Arguments arguments) {
   const outboxctl::StopSignals signals;
-  const outbox::MySqlStore store = store_of(arguments);
+  const outbox::Store store = store_of(arguments);
   arguments.confirm.once ? store.verify(signals.token()) : verify_unless_down(store, signals.token());
   arguments.confirm.log = [](auto /*level*/, auto line) { say(line); };
   const outbox::ConfirmTotals totals = outbox::confirm(store, arguments.from, arguments.confirm, signals.token());
@@ -75,7 +94,7 @@ int confirm(Arguments arguments) {
 
 int relay(const Arguments& arguments) {
   outboxctl::StopSignals signals;
-  const outbox::MySqlStore store = store_of(arguments);
+  const outbox::Store store = store_of(arguments);
   outbox::Relay relay{store,
                       outboxctl::publisher_for(arguments.routes, arguments.to),
                       {.max_attempts = arguments.max_attempts,
@@ -104,15 +123,15 @@ int run(int argc, char** argv) {
   Arguments arguments;
   const auto add_command = [&](const std::string& name, const std::string& description) {
     CLI::App* command = app.add_subcommand(name, description);
-    command->add_option("--db", arguments.db, "mysql://user:password@host:3306/database")
-        ->envname("OUTBOX_DB")
-        ->type_name("URL");
+    command->add_option("--db", arguments.db, database_urls)->envname("OUTBOX_DB")->type_name("URL");
     command->add_option("--table", arguments.table, "The outbox table")->capture_default_str()->type_name("NAME");
     return command;
   };
   CLI::App* migrate_command = add_command("migrate", "Create the outbox's tables, unless they are current");
   migrate_command->add_option("--print", arguments.print, "Print the SQL instead; needs no database")
-      ->check(CLI::IsMember({"mysql"}, CLI::ignore_case));
+      ->check(CLI::IsMember({"mysql", "mariadb", "postgres", "postgresql"}, CLI::ignore_case));
+  migrate_command->add_flag("--listen-notify", arguments.listen_notify,
+                            "PostgreSQL: add the triggers that wake a relay");
   CLI::App* relay_command = add_command("relay", "Deliver messages until SIGINT or SIGTERM");
   relay_command->add_option("--to", arguments.to, "The default route: redis://, amqp://, kafka:// or https://")
       ->envname("OUTBOX_TO")
@@ -130,7 +149,8 @@ int run(int argc, char** argv) {
       ->capture_default_str()
       ->type_name("SECONDS")
       ->check(CLI::Range(1, 3600));
-  relay_command->add_flag("--binlog", arguments.binlog, "Let the binlog say when to read, in place of polling");
+  relay_command->add_flag("--binlog", arguments.binlog, "MySQL: let the binlog say when to read, in place of polling");
+  relay_command->add_flag("--listen-notify", arguments.listen_notify, "PostgreSQL: let NOTIFY say so");
 
   CLI::App* confirm_command =
       add_command("confirm", "Mark the rows that Debezium has delivered, until SIGINT or SIGTERM");

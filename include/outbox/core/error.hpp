@@ -11,12 +11,13 @@ enum class ErrorKind {
   not_in_transaction,      ///< The server has no transaction open on the connection.
   already_in_transaction,  ///< `Transaction` was given a connection that has one open.
   connection_busy,         ///< The connection has results that its owner has not read.
-  deadlock,                ///< The server rolled the whole transaction back.
+  deadlock,                ///< Or a serialization failure. Roll back, and start again.
   lock_timeout,            ///< The statement gave up waiting. The transaction may still be open.
   connection_failed,       ///< No connection could be made.
   connection_lost,         ///< The connection broke, which rolls its transaction back.
   commit_outcome_unknown,  ///< The connection broke during COMMIT, which may have succeeded.
   access_denied,           ///< A wrong password or a missing grant.
+  read_only,               ///< The server is a replica, or has been told to take no writes.
   schema,                  ///< The table is missing, not ours, or from a later release.
   database,                ///< Any other answer from the server.
 };

@@ -34,6 +34,14 @@ std::thread start_thread(F body) {
   }};
 }
 
+/// False if it was stopped.
+inline bool sleep_for(std::chrono::steady_clock::duration duration, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  std::condition_variable_any{}.wait_for(lock, stop, duration, [] { return false; });
+  return !stop.stop_requested();
+}
+
 /// Calls `connect`, but returns nothing as soon as `stop` is requested. Nothing can interrupt a name
 /// lookup, so it runs on a thread that is then left to finish alone: it must own all that it uses.
 template <class F>

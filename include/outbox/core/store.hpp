@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "outbox/core/delivery.hpp"
+#include "outbox/core/error.hpp"
 
 namespace outbox {
 namespace detail {
@@ -47,6 +48,7 @@ struct ScanRequest {
   std::vector<IdRange> ranges;  ///< Ascending, and at least one.
   std::size_t limit = 0;
   Rows rows = Rows::all;
+  bool ask_next_due = false;
 };
 
 struct ScanResult {
@@ -54,6 +56,13 @@ struct ScanResult {
   std::optional<Anchor> newest;  ///< The table's last row, whatever its status.
   std::vector<RowRef> pending;   ///< The lowest ids in the ranges, ascending.
   std::string lease_holder;
+  /// If asked: until the first scheduled message, if there is one.
+  std::optional<std::chrono::microseconds> next_due_in;
+};
+
+struct Moved {
+  std::size_t count = 0;
+  std::optional<std::chrono::microseconds> next_in;  ///< Until the first that is still scheduled.
 };
 
 struct FetchRequest {
@@ -103,6 +112,11 @@ class StoreSession {
   /// Turns those of `rows` PUBLISHED that are pending, and says how many. It waits for one that has yet to commit,
   /// since a reader of the log may be ahead of the table.
   virtual std::size_t confirm(std::span<const Anchor> rows) = 0;
+  /// Moves a batch of the scheduled messages that are due into the outbox, the earliest first, all or none. It passes
+  /// over those that an open transaction cancels.
+  virtual Moved move_due() = 0;
+  /// Deletes a batch of the inbox's entries that are older than `age`, and says how many it found.
+  virtual std::size_t purge_inbox(std::chrono::milliseconds age) = 0;
   /// Succeeds, however late, as long as nobody else has taken the lease in between.
   virtual bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) = 0;
   /// Takes the lease unless another has it, and returns whoever holds it then.
@@ -133,6 +147,10 @@ class StoreBackend {
   virtual std::unique_ptr<StoreWatch> watch(const std::stop_token& /*stop*/) { return nullptr; }
 };
 
+inline void require_retention(std::chrono::milliseconds age) {
+  require_option(age.count() > 0 && age <= std::chrono::years{100}, "the retention must be from 1 ms to 100 years");
+}
+
 }  // namespace detail
 
 /// A cheap handle to one outbox table, safe to copy and to use from any thread. A `stop` token ends
@@ -152,6 +170,17 @@ class Store {
   void verify(const std::stop_token& stop = {}) const {
     backend_->connect(stop)->verify();
     backend_->watch(stop);
+  }
+
+  /// Makes the inbox forget the messages that came longer ago than `retention`, and says how many those were.
+  /// `InboxCleaner` calls it regularly.
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  std::size_t purge_inbox(std::chrono::milliseconds retention, const std::stop_token& stop = {}) const {
+    detail::require_retention(retention);
+    const auto session = backend_->connect(stop);
+    std::size_t total = 0;
+    while (const std::size_t count = session->purge_inbox(retention)) total += count;
+    return total;
   }
 
   /// For the relay; not part of the public interface.

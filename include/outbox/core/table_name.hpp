@@ -10,6 +10,10 @@ namespace outbox {
 inline constexpr const char* default_table = "outbox_messages";
 
 namespace detail {
+/// What a writer gives of a message, in the outbox and among the scheduled ones.
+inline constexpr const char* content_columns =
+    "message_id,aggregate_type,aggregate_id,event_type,destination,headers,payload";
+
 /// A name that is safe in any dialect's quotes, and short enough for the suffixes that we add to it.
 class TableName {
  public:
@@ -24,6 +28,9 @@ class TableName {
   [[nodiscard]] const std::string& messages() const { return name_; }
   /// The one-row table with the schema version and the lease.
   [[nodiscard]] std::string state() const { return name_ + "_state"; }
+  /// Messages that are not yet due.
+  [[nodiscard]] std::string scheduled() const { return name_ + "_scheduled"; }
+  [[nodiscard]] std::string inbox() const { return name_ + "_inbox"; }
 
  private:
   std::string name_;

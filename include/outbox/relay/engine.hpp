@@ -74,6 +74,7 @@ class Engine {
     for (Courier& courier : couriers_) courier.nudge(now);
   }
   void hurry_marks() { scheduler_.hurry_marks(); }
+  void look_for_scheduled() { scheduler_.timetable().look_again(); }
 
   /// Go on taking turns until `stopped`.
   void stop() {
@@ -113,6 +114,8 @@ class Engine {
         return std::max(scheduler_.read_due(now), links_.retry_at(read_role));
       case mark_role:
         return std::max(scheduler_.mark_due(), links_.retry_at(mark_role));
+      case move_role:
+        return std::max(scheduler_.move_due(now), links_.retry_at(move_role));
       default:
         return role == follow_role() ? follower_.due(now) : couriers_[role - first_send_role].due(now);
     }
@@ -127,6 +130,8 @@ class Engine {
         return read(now, lock);
       case mark_role:
         return mark(now, lock);
+      case move_role:
+        return move_scheduled(now, lock);
       default:
         return role == follow_role() ? follower_.turn(now, lock, clock_)
                                      : send(couriers_[role - first_send_role], now, lock);
@@ -231,8 +236,11 @@ class Engine {
     if (!was_connected) follower_.reconnect();
     scheduler_.lease_answered(answer, asked_at);
     const bool granted = answer != Lease::Answer::denied;
-    // A standby does not read, so no success would ever clear the error.
-    if (!granted) links_.forget_error(read_role);
+    if (!granted) {
+      // A standby does neither, so no success would ever clear their errors.
+      links_.forget_error(read_role);
+      links_.forget_error(move_role);
+    }
     if (std::exchange(lease_holder_, holder) == holder) return;
     reporter_.say(LogLevel::info,
                   granted ? "holding the lease as " + name_ : "standing by; the lease is with " + holder);
@@ -282,6 +290,15 @@ class Engine {
     } else {
       scheduler_.hurry_marks();
     }
+  }
+
+  void move_scheduled(Time now, Lock& lock) {
+    Timetable& timetable = scheduler_.timetable();
+    timetable.begin_move(now);
+    Moved moved;
+    if (!links_.use(move_role, lock, [&](StoreSession& db) { moved = db.move_due(); })) return timetable.move_failed();
+    timetable.moved(moved, clock_());
+    if (moved.count > 0) wake();
   }
 
   void send(Courier& courier, Time now, Lock& lock) {

@@ -20,9 +20,9 @@
 
 namespace outbox::detail {
 
-/// The first three have a database connection each, so a slow mark delays neither a read nor the lease.
+/// The first four have a database connection each, so a slow mark delays neither a read nor the lease.
 /// Then comes one role for each worker of each route, and last, if the store follows its log, one for that.
-enum Role : std::size_t { lease_role, read_role, mark_role, first_send_role };
+enum Role : std::size_t { lease_role, read_role, mark_role, move_role, first_send_role };
 
 /// The relay's database connections, each made when needed and retried with backoff.
 class Links {
@@ -41,9 +41,11 @@ class Links {
   bool use(Role role, std::unique_lock<std::mutex>& lock, Call call) {
     Link& link = links_[role];
     const bool idle = link.session && clock_() - link.used_at >= std::chrono::milliseconds{500};
+    const bool stale = std::exchange(link.stale, false);
     std::optional<Error> error;
     lock.unlock();
     try {
+      if (stale) link.session.reset();
       if (!link.session) {
         link.session = store_.backend().connect(stop_);
         // Nothing else happens without the lease, so this one check guards all.
@@ -70,7 +72,7 @@ class Links {
     for (Link& link : links_) link.retry_at = at_once;
   }
 
-  [[nodiscard]] bool connected(Role role) const { return links_[role].session != nullptr; }
+  [[nodiscard]] bool connected(Role role) const { return links_[role].session && !links_[role].stale; }
   void disconnect(Role role) { links_[role].session.reset(); }
 
   [[nodiscard]] std::optional<Error> error() const {
@@ -85,6 +87,7 @@ class Links {
   struct Link {
     std::unique_ptr<StoreSession> session;
     std::optional<Error> error;
+    bool stale = false;
     int failures = 0;
     Time used_at;
     Time retry_at = at_once;
@@ -100,6 +103,8 @@ class Links {
   void failed(Link& link, const Error& error) {
     if (stop_.stop_requested()) return;
     const Time now = clock_();
+    // After a failover, the others are connected to the old primary too, where an administrator could still write.
+    for (Link& other : links_) other.stale = other.stale || error.kind() == ErrorKind::read_only;
     link.error = error;
     link.retry_at = now + reconnect_.delay(++link.failures, std::uniform_real_distribution<>{}(random_));
     reporter_->database_failed(error, now);

@@ -30,8 +30,8 @@ struct RelayStats {
   bool holds_lease = false;
   std::string lease_holder;  ///< Host, process and a random part, as last heard. Empty before the first answer.
   std::optional<Error> database_error;  ///< Set while the database fails.
-  bool follows_log = false;             ///< Whether the binlog is waking it. Otherwise the lease holder polls.
-  std::optional<Error> log_error;       ///< Why the lease holder polls, though it is to follow the binlog.
+  bool follows_log = false;             ///< Whether the binlog or NOTIFY wakes it. Otherwise it polls.
+  std::optional<Error> log_error;       ///< Why the lease holder polls, though it is to be woken.
 
   std::uint64_t delivered = 0;  ///< Since the relay was made.
   std::uint64_t refused = 0;

@@ -18,6 +18,7 @@
 #include "outbox/schedule/ledger.hpp"
 #include "outbox/schedule/route.hpp"
 #include "outbox/schedule/scanner.hpp"
+#include "outbox/schedule/timetable.hpp"
 
 namespace outbox::detail {
 
@@ -31,7 +32,11 @@ class Scheduler {
  public:
   /// `options` must outlive the scheduler.
   Scheduler(const RelayOptions& options, std::span<const SendLimits> routes, PickRoute pick_route, std::uint32_t seed)
-      : options_{&options}, pick_route_{std::move(pick_route)}, lease_{options.lease}, scanner_{options.poll_interval} {
+      : options_{&options},
+        pick_route_{std::move(pick_route)},
+        lease_{options.lease},
+        scanner_{options.poll_interval},
+        timetable_{options.poll_interval} {
     for (std::uint32_t i = 0; i < routes.size(); ++i) {
       SendLimits limits = routes[i];
       // Routes that hang must leave some of `max_unsettled` to the others.
@@ -91,7 +96,11 @@ class Scheduler {
       turn_ = (turn_ + 1) % sources_.size();
     } while (source_due(source()) > now);
     reading_ = true;
-    if (source().kind == Source::scan) return scanner_.request(now);
+    if (source().kind == Source::scan) {
+      ScanRequest request = scanner_.request(now);
+      request.ask_next_due = timetable_.begin_look(now);
+      return request;
+    }
 
     BatchBudget budget{options_->max_batch_messages, options_->max_batch_bytes};
     asked_.clear();
@@ -108,6 +117,7 @@ class Scheduler {
   }
 
   void read_done(const ScanResult& result, Time now) {
+    timetable_.looked(result.next_due_in, now);
     if (!end_read(result.anchor_intact)) return;
     const std::vector<RowRef> read_again = scanner_.accept(result, now);
     // Rows that are on their way are about to leave the index anyway.
@@ -173,6 +183,11 @@ class Scheduler {
     start_over_if_settled();
   }
 
+  [[nodiscard]] Time move_due(Time now) const {
+    return lease_.held(now) && !stopping_ ? timetable_.due(scans_paused()) : never;
+  }
+  [[nodiscard]] Timetable& timetable() { return timetable_; }
+
   [[nodiscard]] const Lease& lease() const { return lease_; }
   [[nodiscard]] const std::deque<Route>& routes() const { return routes_; }
   [[nodiscard]] std::size_t known() const { return scanner_.known(); }
@@ -203,12 +218,14 @@ class Scheduler {
   };
   [[nodiscard]] const Source& source() const { return sources_[turn_]; }
 
+  [[nodiscard]] bool scans_paused() const { return scanner_.unread().size() >= options_->max_batch_messages || full(); }
+
   [[nodiscard]] Time source_due(const Source& source) const {
     const RefQueue& unread = scanner_.unread();
     const Route& route = routes_[source.route];
     switch (source.kind) {
       case Source::scan:
-        return unread.size() >= options_->max_batch_messages || full() ? never : scanner_.due();
+        return scans_paused() ? never : scanner_.due();
       case Source::unread:
         return !unread.empty() && std::ranges::any_of(routes_, &Route::takes_new_rows) ? at_once : never;
       case Source::backlog:
@@ -265,6 +282,7 @@ class Scheduler {
   PickRoute pick_route_;
   Lease lease_;
   Scanner scanner_;
+  Timetable timetable_;
   Ledger ledger_;
   std::deque<Route> routes_;
   bool stopping_ = false;

@@ -13,14 +13,19 @@ namespace outbox::detail {
 /// The fields of one result row as text, NULL as empty. They last until the callback returns.
 using SqlRow = std::span<const std::string_view>;
 
-/// A connection of our own, in autocommit, that reads only what is committed. Its calls throw `Error`.
+/// A connection of our own. Each call commits by itself, reads only what is committed, and throws `Error`.
 class SqlConnection {
  public:
   virtual ~SqlConnection() = default;
 
   /// Returns how many rows changed.
   virtual std::uint64_t execute(std::string_view sql) = 0;
+  /// On the primary, even through a proxy that sends reads to replicas.
   virtual void query(std::string_view sql, const std::function<void(SqlRow)>& on_row) = 0;
+  /// In one round trip, but such a proxy may send it to a replica, unless it takes locks.
+  virtual void query_anywhere(std::string_view sql, const std::function<void(SqlRow)>& on_row) = 0;
+  /// All or none. The server gets them together with their COMMIT, so that we cannot freeze while holding a lock.
+  virtual void transact(std::span<const std::string> statements) = 0;
 };
 
 template <class Number = std::int64_t>

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,12 +13,16 @@
 #include "outbox/core/store.hpp"
 #include "outbox/core/stored_row.hpp"
 #include "outbox/core/table_name.hpp"
+#include "outbox/sql/chores.hpp"
 #include "outbox/sql/connection.hpp"
+#include "outbox/sql/diagnosis.hpp"
 #include "outbox/sql/dialect.hpp"
+#include "outbox/sql/lists.hpp"
+#include "outbox/sql/migrate.hpp"
 
 namespace outbox::detail {
 
-/// The relay's statements, for any SQL database. Each stands alone in autocommit, so that a relay that
+/// The relay's statements, for any SQL database. Each commits by itself, so that a relay that
 /// freezes or is cut off holds no lock and no snapshot. Reads lock nothing, and marks lock only rows
 /// that are committed, which no writer touches again. Only `confirm` may wait for a writer.
 class SqlSession final : public StoreSession {
@@ -27,9 +32,10 @@ class SqlSession final : public StoreSession {
         sql_{dialect},
         table_{std::move(table)},
         messages_{dialect.quote_name(table_.messages())},
-        state_{dialect.quote_name(table_.state())} {}
+        state_{dialect.quote_name(table_.state())},
+        chores_{*db_, sql_, table_} {}
 
-  void verify() override { sql_.verify(*db_, table_); }
+  void verify() override { Migrator{*db_, sql_, table_}.verify(); }
 
   std::string identity() override {
     std::string database;
@@ -39,26 +45,28 @@ class SqlSession final : public StoreSession {
 
   ScanResult scan(const ScanRequest& request) override {
     const auto pending = [&](const std::string& shelved) {
-      return "(SELECT '" + shelved + "', id, size_bytes, NULL FROM " + messages_ + std::string{sql_.by_status} +
-             " WHERE status = 'PENDING' AND shelved = " + shelved + " AND " + any_of("id", request.ranges) +
-             " ORDER BY id LIMIT " + std::to_string(request.limit) + ") UNION ALL ";
+      return "(SELECT '" + shelved + "', id, size_bytes, NULL FROM " +
+             sql_.pending_rows(messages_, shelved, request.ranges, request.limit) + ") UNION ALL ";
     };
     std::string sql = pending("FALSE") + (request.rows == ScanRequest::Rows::all ? pending("TRUE") : "") +
                       "(SELECT 'n', id, 0, message_id FROM " + messages_ + " ORDER BY id DESC LIMIT 1) UNION ALL " +
-                      "(SELECT 'l', 0, 0, lease_holder FROM " + state_ + " WHERE id = 1)";
+                      "(SELECT 'l', 0, " + std::string{sql_.is_read_only} + ", lease_holder FROM " + state_ +
+                      " WHERE id = 1)";
+    if (request.ask_next_due) sql += " UNION ALL (SELECT 'd', " + chores_.next_due(", 0, NULL") + ")";
     if (request.anchor) {
       sql += " UNION ALL (SELECT 'a', id, 0, NULL FROM " + messages_ + " a WHERE " + is_anchor(*request.anchor) + ")";
     }
-    ScanResult result;
-    result.anchor_intact = !request.anchor;
-    db_->query(sql, [&](SqlRow row) {
+    auto result = read<ScanResult>(sql, [](SqlRow row, ScanResult& into) {
       if (row[0] == "FALSE" || row[0] == "TRUE") {
-        result.pending.push_back({sql_number(row[1]), sql_number<std::uint32_t>(row[2]), row[0] == "TRUE"});
+        into.pending.push_back({sql_number(row[1]), sql_number<std::uint32_t>(row[2]), row[0] == "TRUE"});
       }
-      if (row[0] == "l") result.lease_holder = row[3];
-      if (row[0] == "n") result.newest = Anchor{sql_number(row[1]), std::string{row[3]}};
-      if (row[0] == "a") result.anchor_intact = true;
+      if (row[0] == "n") into.newest = Anchor{sql_number(row[1]), std::string{row[3]}};
+      if (row[0] == "d") into.next_due_in.emplace(sql_number(row[1]));
+      if (row[0] == "a") into.anchor_intact = true;
+      if (row[0] == "l") into.lease_holder = row[3];
+      return row[0] == "l" && row[2] == "1";
     });
+    result.anchor_intact = result.anchor_intact || !request.anchor;
     ensure_ascending(result.pending, [](const RowRef& ref) { return ref.id; });
     if (result.pending.size() > request.limit) result.pending.resize(request.limit);
     return result;
@@ -69,14 +77,13 @@ class SqlSession final : public StoreSession {
     const std::string sql =
         "SELECT m.id, m.message_id, m.aggregate_type, m.aggregate_id, m.event_type, m.destination, m.headers, "
         "m.payload, m.attempts, m.size_bytes, " +
-        sql_.microseconds_until("m.next_attempt_at") + " FROM " + messages_ + " a LEFT JOIN " + messages_ + " m" +
-        std::string{sql_.by_id} + " ON m.status = 'PENDING' AND " + any_of("m.id", runs(request.ids)) + " WHERE " +
-        is_anchor(request.anchor);
-    FetchResult result;
-    result.rows.reserve(request.ids.size());
-    db_->query(sql, [&](SqlRow row) {
-      result.anchor_intact = true;
-      if (!row[0].empty()) decode(row, result.rows.emplace_back());
+        sql_.microseconds_until("m.next_attempt_at") + ", " + std::string{sql_.is_read_only} + " FROM " + messages_ +
+        " a LEFT JOIN " + by_id(" m") + " ON m." + std::string{sql_.is_pending} + " AND " +
+        in_ranges("m.id", runs_of(request.ids)) + " WHERE " + is_anchor(request.anchor);
+    auto result = read<FetchResult>(sql, [&](SqlRow row, FetchResult& into) {
+      if (!std::exchange(into.anchor_intact, true)) into.rows.reserve(request.ids.size());
+      if (!row[0].empty()) decode(row, into.rows.emplace_back());
+      return row[11] == "1";
     });
     ensure_ascending(result.rows, [](const Row& row) { return row.delivery.id; });
     return result;
@@ -90,24 +97,14 @@ class SqlSession final : public StoreSession {
   }
 
   std::size_t confirm(std::span<const Anchor> rows) override {
-    constexpr std::size_t max_statement_bytes = 48'000;
-    std::size_t marked = 0;
-    for (auto row = rows.begin(); row != rows.end();) {
-      std::string ids;
-      std::string pairs;
-      for (; row != rows.end() && ids.size() + pairs.size() < max_statement_bytes; ++row) {
-        add_to_list(ids, row->id);
-        pairs += (pairs.empty() ? "(" : ",(") + std::to_string(row->id) + "," + sql_.quote_text(row->message_id) + ")";
-      }
-      std::string sql = "UPDATE " + messages_ + std::string{sql_.by_id} + " SET " + publish();
-      marked += db_->execute(sql.append(" WHERE id IN (")
-                                 .append(ids)
-                                 .append(") AND status = 'PENDING' AND (id, message_id) IN (")
-                                 .append(pairs)
-                                 .append(")"));
-    }
-    return marked;
+    const std::size_t marked = publish_pairs(rows);
+    if (marked == rows.size() || sql_.await_writers == nullptr) return marked;
+    sql_.await_writers(*db_, table_.messages());
+    return marked + publish_pairs(rows);
   }
+
+  Moved move_due() override { return chores_.move_due(); }
+  std::size_t purge_inbox(std::chrono::milliseconds age) override { return chores_.purge_inbox(age); }
 
   bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
     return set_lease(holder, duration, "");
@@ -116,8 +113,12 @@ class SqlSession final : public StoreSession {
   std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) override {
     const std::string or_free = " OR lease_expires_at IS NULL OR lease_expires_at <= " + std::string{sql_.now};
     if (set_lease(claimant, duration, or_free)) return claimant;
-    std::string holder;
-    db_->query("SELECT lease_holder FROM " + state_ + " WHERE id = 1", [&](SqlRow row) { holder = row[0]; });
+    auto holder = read<std::string>(
+        "SELECT lease_holder, " + std::string{sql_.is_read_only} + " FROM " + state_ + " WHERE id = 1",
+        [](SqlRow row, std::string& into) {
+          into = row[0];
+          return row[1] == "1";
+        });
     // Either the lease was released just now, or its row has been deleted and we would stand by for ever.
     if (holder.empty()) verify();
     return holder;
@@ -130,6 +131,50 @@ class SqlSession final : public StoreSession {
   }
 
  private:
+  /// `on_row` says whether the row shows a server that is read-only. The first such answer may be a proxy's doing, so
+  /// from then on we pay for keeping reads on the primary. No rows at all may be a replica's lag.
+  template <class Result>
+  Result read(const std::string& sql, const std::function<bool(SqlRow, Result&)>& on_row) {
+    for (bool on_primary = behind_proxy_;; on_primary = true) {
+      Result result;
+      bool any = false;
+      bool read_only = false;
+      const auto take = [&](SqlRow row) {
+        any = true;
+        read_only = on_row(row, result) || read_only;
+      };
+      on_primary ? db_->query(sql, take) : db_->query_anywhere(sql, take);
+      if (!read_only && (any || on_primary)) return result;
+      if (on_primary) throw diagnoses::read_only.error("use the database", "it is read-only");
+      behind_proxy_ = read_only;
+    }
+  }
+
+  [[nodiscard]] std::string by_id(const std::string& alias = "") const {
+    return messages_ + alias + std::string{sql_.by_primary_key};
+  }
+
+  std::size_t publish_pairs(std::span<const Anchor> rows) {
+    constexpr std::size_t max_statement_bytes = 48'000;
+    std::size_t marked = 0;
+    for (auto row = rows.begin(); row != rows.end();) {
+      std::string ids;
+      std::string pairs;
+      for (; row != rows.end() && ids.size() + pairs.size() < max_statement_bytes; ++row) {
+        add_to_list(ids, row->id);
+        add_to_list(pairs, "(" + std::to_string(row->id) + "," + sql_.quote_text(row->message_id) + ")");
+      }
+      marked += db_->execute(update_pending(publish(), ids).append("(id, message_id) IN (").append(pairs).append(")"));
+    }
+    return marked;
+  }
+
+  /// Lacks its last condition.
+  [[nodiscard]] std::string update_pending(const std::string& assignments, const std::string& ids) const {
+    return "UPDATE " + by_id() + " SET " + assignments + " WHERE id IN (" + ids + ") AND " +
+           std::string{sql_.is_pending} + " AND ";
+  }
+
   [[nodiscard]] std::string publish() const {
     return "status = 'PUBLISHED', next_attempt_at = NULL, published_at = " + std::string{sql_.now};
   }
@@ -171,39 +216,12 @@ class SqlSession final : public StoreSession {
     std::string list;
     for (const RowId id : ids) add_to_list(list, id);
     // MySQL lets an UPDATE read its own table only through a derived table that LIMIT keeps apart.
-    db_->execute("UPDATE " + messages_ + std::string{sql_.by_id} + " SET " + assignments + " WHERE id IN (" + list +
-                 ") AND status = 'PENDING' AND (SELECT COUNT(*) FROM (SELECT id FROM " + messages_ + " a WHERE " +
-                 is_anchor(anchor) + " LIMIT 1) found) = 1");
+    db_->execute(update_pending(assignments, list) + "(SELECT COUNT(*) FROM (SELECT id FROM " + messages_ +
+                 " a WHERE " + is_anchor(anchor) + " LIMIT 1) found) = 1");
   }
-
-  static void add_to_list(std::string& list, RowId id) { (list += list.empty() ? "" : ",") += std::to_string(id); }
 
   [[nodiscard]] std::string is_anchor(const Anchor& anchor) const {
     return "a.id = " + std::to_string(anchor.id) + " AND a.message_id = " + sql_.quote_text(anchor.message_id);
-  }
-
-  static std::vector<IdRange> runs(std::span<const RowId> ascending) {
-    std::vector<IdRange> ranges;
-    for (const RowId id : ascending) {
-      if (ranges.empty() || ranges.back().last != id - 1) ranges.push_back({id, id});
-      ranges.back().last = id;
-    }
-    return ranges;
-  }
-
-  /// The server tests each row against each BETWEEN in turn but searches an IN list, so only long ranges are kept.
-  static std::string any_of(const std::string& column, const std::vector<IdRange>& ranges) {
-    const std::uint64_t longest_listed = ranges.size() > ScanRequest::max_ranges ? 100 : 1;
-    std::string list;
-    std::string sql;
-    for (const auto& [first, last] : ranges) {
-      if (static_cast<std::uint64_t>(last) - static_cast<std::uint64_t>(first) >= longest_listed) {
-        sql += " OR " + column + " BETWEEN " + std::to_string(first) + " AND " + std::to_string(last);
-        continue;
-      }
-      for (RowId i = 0; i <= last - first; ++i) add_to_list(list, first + i);
-    }
-    return "(" + (list.empty() ? sql.substr(4) : column + " IN (" + list + ")" + sql) + ")";
   }
 
   template <class T, class Id>
@@ -232,6 +250,8 @@ class SqlSession final : public StoreSession {
   TableName table_;
   std::string messages_;
   std::string state_;
+  Chores chores_;
+  bool behind_proxy_ = false;
 };
 
 }  // namespace outbox::detail

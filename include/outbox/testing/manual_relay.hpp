@@ -21,11 +21,12 @@ class ManualRelay {
     engine_.start({});
   }
 
-  /// Does all that is due: reads, sends and marks. Returns how many messages were delivered.
+  /// Does all that is due: moves scheduled messages, reads, sends and marks. Returns how many messages were delivered.
   std::size_t step() {
     detail::Engine::Lock lock{mutex_};
     const auto before = engine_.stats().delivered;
     engine_.wake();
+    engine_.look_for_scheduled();
     run(lock);
     return engine_.stats().delivered - before;
   }

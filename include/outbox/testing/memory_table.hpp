@@ -1,5 +1,7 @@
 #pragma once
+#include <algorithm>
 #include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -35,14 +37,33 @@ namespace detail {
 
 /// The committed state of a `MemoryStore`.
 struct MemoryTable {
+  struct Scheduled {
+    Delivery message;  ///< Its id is the order of scheduling.
+    Time due;
+  };
+  using InboxKey = std::pair<std::string, std::string>;
+
   std::mutex mutex;
+  std::condition_variable unlocked;
   std::function<Time()> clock;
+  Time epoch;  ///< 1970 on that clock, which starts at the real time.
   bool available = true;
   RowId last_id = 0;
   std::map<RowId, testing::StoredMessage> rows;
   std::set<RowId> pending;
+  std::map<std::string, Scheduled, std::less<>> scheduled;
+  RowId last_scheduled = 0;
+  std::map<InboxKey, Time> inbox;
+  /// The inbox keys that open transactions hold, and with no consumer, the scheduled ids.
+  std::set<InboxKey> locked;
   std::string lease_holder;
   Time lease_expires_at = at_once;
+
+  void add(Delivery message) {
+    const RowId id = message.id;
+    pending.insert(id);
+    static_cast<Delivery&>(rows[id] = {}) = std::move(message);
+  }
 
   /// The way in for everything that an outage fails.
   [[nodiscard]] std::unique_lock<std::mutex> reach() {
@@ -64,6 +85,7 @@ class MemorySession final : public StoreSession {
     const auto lock = table_->reach();
     ScanResult result;
     result.lease_holder = table_->lease_holder;
+    if (request.ask_next_due) result.next_due_in = next_due_in();
     result.anchor_intact = !request.anchor || intact(*request.anchor);
     if (const auto last = table_->rows.rbegin(); last != table_->rows.rend()) {
       result.newest = Anchor{last->first, last->second.message_id};
@@ -125,6 +147,25 @@ class MemorySession final : public StoreSession {
     return before - table_->pending.size();
   }
 
+  Moved move_due() override {
+    const auto lock = table_->reach();
+    std::map<std::pair<Time, RowId>, std::string> due;
+    for (const auto& [id, entry] : table_->scheduled) {
+      if (entry.due <= table_->clock() && !table_->locked.contains({"", id})) due[{entry.due, entry.message.id}] = id;
+    }
+    for (const auto& [order, id] : due) {
+      Delivery message = std::move(table_->scheduled.extract(id).mapped().message);
+      message.id = ++table_->last_id;
+      table_->add(std::move(message));
+    }
+    return {due.size(), next_due_in()};
+  }
+
+  std::size_t purge_inbox(std::chrono::milliseconds age) override {
+    const auto lock = table_->reach();
+    return std::erase_if(table_->inbox, [&](const auto& entry) { return entry.second + age < table_->clock(); });
+  }
+
   bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
     const auto lock = table_->reach();
     if (table_->lease_holder != holder) return false;
@@ -152,6 +193,13 @@ class MemorySession final : public StoreSession {
  private:
   static std::uint32_t size_of(const Delivery& message) {
     return static_cast<std::uint32_t>(message.payload.size() + message.headers_json.size());
+  }
+
+  [[nodiscard]] std::optional<std::chrono::microseconds> next_due_in() const {
+    const auto first =
+        std::ranges::min_element(table_->scheduled, {}, [](const auto& entry) { return entry.second.due; });
+    if (first == table_->scheduled.end()) return std::nullopt;
+    return std::chrono::ceil<std::chrono::microseconds>(first->second.due - table_->clock());
   }
 
   [[nodiscard]] bool intact(const Anchor& anchor) const {

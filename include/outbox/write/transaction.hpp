@@ -1,6 +1,7 @@
 #pragma once
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -24,7 +25,7 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
   explicit Transaction(Handle connection, WriterOptions options = {})
       : driver_{connection, detail::TableName{std::move(options.table)}} {
     // On MySQL, BEGIN would silently commit what is open.
-    if (driver_.in_transaction()) {
+    if (!driver_.idle()) {
       throw Error{ErrorKind::already_in_transaction,
                   "cannot begin a transaction: this connection already has one open. End that one first, or write "
                   "into it with outbox::OutboxWriter"};
@@ -44,6 +45,17 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction() { rollback(); }
 
+  /// As `OutboxWriter`'s. Neither is kept back until the commit.
+  std::string schedule(const Message& message, const Due& due) {
+    require_unfinished();
+    wrote_ = true;
+    return detail::schedule(driver_, message, due);
+  }
+  bool cancel(std::string_view message_id) {
+    require_unfinished();
+    return detail::cancel(driver_, message_id);
+  }
+
   /// Writes the kept messages now, as is needed on both sides of a savepoint and before another writer uses
   /// the transaction. If it throws, it has rolled back, except after `connection_busy`: then read your results
   /// and call it again.
@@ -51,9 +63,10 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
     require_unfinished();
     if (!driver_.in_transaction()) {
       rollback();
-      throw Error{ErrorKind::not_in_transaction,
-                  "a deadlock, DDL or a statement of yours ended the transaction early, and its messages were not "
-                  "written. Check each statement's result, and start again after a deadlock"};
+      throw Error{
+          ErrorKind::not_in_transaction,
+          "a deadlock, an error, DDL or a statement of yours ended the transaction early, and its messages were not "
+          "written. Check each statement's result, and start again after a deadlock"};
     }
     or_roll_back([&] { driver_.insert(messages_, ids_); });
     wrote_ = wrote_ || !messages_.empty();

@@ -29,6 +29,11 @@ inline void validate_text(std::string_view field, std::string_view text, std::si
   }
 }
 
+inline void validate_name(std::string_view field, std::string_view text) {
+  if (text.empty()) reject(field, "is empty");
+  validate_text(field, text, max_field_characters);
+}
+
 inline void validate(const Headers& headers) {
   std::size_t bytes = 0;
   for (const auto& [name, value] : headers) {

@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "outbox/core/message.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/write/driver.hpp"
+#include "outbox/write/due.hpp"
 #include "outbox/write/validate.hpp"
 
 namespace outbox {
@@ -60,6 +62,21 @@ inline std::vector<std::string> admit_all(std::span<const Message> messages) {
   for (const Message& message : messages) ids.push_back(admit(message));
   return ids;
 }
+
+template <class Handle>
+std::string schedule(Driver<Handle>& driver, const Message& message, const Due& due) {
+  std::string id = admit(message);
+  if (!inside_transaction(driver, "schedule a message").schedule(message, id, due)) {
+    reject("message_id", "is that of a message that is scheduled already; cancel that one first");
+  }
+  return id;
+}
+
+template <class Handle>
+bool cancel(Driver<Handle>& driver, std::string_view message_id) {
+  validate_name("message_id", message_id);
+  return inside_transaction(driver, "cancel a message").cancel(message_id);
+}
 }  // namespace detail
 
 /// Writes messages into the transaction that is open on a borrowed connection. It never begins, commits,
@@ -68,19 +85,20 @@ template <class Handle>
 class OutboxWriter : public detail::WriteForms<OutboxWriter<Handle>> {
  public:
   explicit OutboxWriter(Handle connection, WriterOptions options = {})
-      : driver_{connection, detail::TableName{std::move(options.table)}} {}
+      : driver_{std::move(connection), detail::TableName{std::move(options.table)}} {}
+
+  /// Keeps a message back until it is due. It then enters the outbox, behind what its key has there. Returns its id.
+  std::string schedule(const Message& message, const Due& due) { return detail::schedule(driver_, message, due); }
+
+  /// Takes back a scheduled message. False if there is none with that id, as after it has entered the outbox.
+  bool cancel(std::string_view message_id) { return detail::cancel(driver_, message_id); }
 
  private:
   friend detail::WriteForms<OutboxWriter>;
 
   std::vector<std::string> write_all(std::span<const Message> messages) {
     auto ids = detail::admit_all(messages);
-    if (!driver_.in_transaction()) {
-      throw Error{ErrorKind::not_in_transaction,
-                  "cannot write a message: no transaction is open on this connection. Run BEGIN first, even with "
-                  "autocommit off, or use outbox::Transaction. If a deadlock ended the transaction, start it again"};
-    }
-    driver_.insert(messages, ids);
+    detail::inside_transaction(driver_, "write a message").insert(messages, ids);
     return ids;
   }
 

@@ -4,7 +4,7 @@
 
 configure() {
   # Nothing of ours listens on "proxy": clients of "behind-proxy" are sent there, to a test's proxy.
-  reserve_ports plain tls sasl behind-proxy proxy controller
+  reserve_ports plain tls mutual sasl behind-proxy proxy controller
   cat "$run/server.key" "$run/server.pem" >"$home/keystore.pem"
   cat >"$home/server.properties" <<CONF
 process.roles=broker,controller
@@ -14,11 +14,11 @@ controller.quorum.voters=1@127.0.0.1:$(port controller)
 controller.listener.names=CONTROLLER
 inter.broker.listener.name=PLAIN
 
-listener.security.protocol.map=PLAIN:PLAINTEXT,TLS:SSL,SASL:SASL_SSL,PROXIED:PLAINTEXT,CONTROLLER:PLAINTEXT
+listener.security.protocol.map=PLAIN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL,PROXIED:PLAINTEXT,CONTROLLER:PLAINTEXT
 listeners=PLAIN://127.0.0.1:$(port plain),TLS://127.0.0.1:$(port tls),SASL://127.0.0.1:$(port sasl),\
-PROXIED://127.0.0.1:$(port behind-proxy),CONTROLLER://127.0.0.1:$(port controller)
+MUTUAL://127.0.0.1:$(port mutual),PROXIED://127.0.0.1:$(port behind-proxy),CONTROLLER://127.0.0.1:$(port controller)
 advertised.listeners=PLAIN://127.0.0.1:$(port plain),TLS://localhost:$(port tls),SASL://localhost:$(port sasl),\
-PROXIED://127.0.0.1:$(port proxy)
+MUTUAL://localhost:$(port mutual),PROXIED://127.0.0.1:$(port proxy)
 num.network.threads=1
 
 ssl.keystore.type=PEM
@@ -26,6 +26,7 @@ ssl.keystore.location=$home/keystore.pem
 ssl.truststore.type=PEM
 ssl.truststore.location=$run/ca.pem
 listener.name.tls.ssl.client.auth=requested
+listener.name.mutual.ssl.client.auth=required
 listener.name.sasl.ssl.client.auth=requested
 sasl.enabled.mechanisms=PLAIN
 listener.name.sasl.plain.sasl.jaas.config=\
@@ -71,13 +72,13 @@ start_native() { CLASSPATH="$deps/kafka/*" launch "$home/pid" "$home/serve"; }
 # A Metadata request, version 4, for no topic. The fourth word of the reply counts the brokers that are fit to serve.
 answers() {
   local size='\x00\x00\x00\x0f' header='\x00\x03\x00\x04\x00\x00\x00\x01\xff\xff' body='\x00\x00\x00\x00\x00' listener
-  for listener in tls sasl behind-proxy; do listening "$(port "$listener")" || return; done
+  for listener in tls mutual sasl behind-proxy; do listening "$(port "$listener")" || return; done
   [[ $(ask plain "$size$header$body" 16) == ????????????????????????00000001 ]]
 }
 
 url() {
   case $1 in
-  plain | tls | behind-proxy | proxy) echo "kafka://127.0.0.1:$(port "$1")" ;;
+  plain | tls | mutual | behind-proxy | proxy) echo "kafka://127.0.0.1:$(port "$1")" ;;
   sasl) echo "kafka://dev:$(password)@127.0.0.1:$(port sasl)" ;;
   *) false ;;
   esac

@@ -1,12 +1,10 @@
 #pragma once
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -15,6 +13,7 @@
 
 #include "outbox/brokers/kafka/reader.hpp"
 #include "outbox/core/backoff.hpp"
+#include "outbox/core/interruptible.hpp"
 #include "outbox/core/log.hpp"
 #include "outbox/core/store.hpp"
 
@@ -136,7 +135,8 @@ class Confirmer {
   /// Anybody may write to a topic, and the database would fail a whole mark for one bad byte.
   static bool could_be_a_field(std::string_view text) {
     const auto characters = utf8_length(text);
-    return characters && *characters > 0 && *characters <= max_field_characters;
+    return characters && *characters > 0 && *characters <= max_field_characters &&
+           text.find('\0') == std::string_view::npos;
   }
 
   /// Returns false only if it was stopped.
@@ -155,9 +155,7 @@ class Confirmer {
         if (reused && error.kind() == ErrorKind::connection_lost) continue;
         fail(error);
       }
-      std::mutex mutex;
-      std::unique_lock lock{mutex};
-      std::condition_variable_any{}.wait_for(lock, stop_, backoff.delay(failures, 0), [] { return false; });
+      sleep_for(backoff.delay(failures, 0), stop_);
     }
   }
 

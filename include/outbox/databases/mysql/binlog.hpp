@@ -24,7 +24,7 @@ class BinlogWatch final : public StoreWatch {
         socket_{socket_of(db_.get())},
         interruptible_{socket_.cut_on(stop)},
         stream_{db_.get(), prepare(endpoint), new_server_id()},
-        filter_{endpoint.database, table.messages()} {
+        filter_{endpoint.database, table} {
     // The server checks the grant only now.
     filter_.wakes(next_event());
   }

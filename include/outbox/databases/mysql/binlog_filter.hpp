@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,16 +9,17 @@
 #include <unordered_set>
 #include <utility>
 
+#include "outbox/core/table_name.hpp"
 #include "outbox/core/text.hpp"
 
 namespace outbox::detail::mysql {
 
-/// Picks out of a binlog the commits that may have inserted into one table. A wrong answer costs a needless read or
-/// a delay, never a message, so it looks only at event types, table names and the text of statements.
+/// Picks out of a binlog the commits that may have written or scheduled a message. A wrong answer costs a needless read
+/// or a delay, never a message, so it looks only at event types, table names and the text of statements.
 class BinlogFilter {
  public:
-  BinlogFilter(std::string_view database, std::string_view table)
-      : database_{lower_case(database)}, table_{lower_case(table)} {}
+  BinlogFilter(std::string_view database, const TableName& table)
+      : database_{lower_case(database)}, tables_{lower_case(table.messages()), lower_case(table.scheduled())} {}
 
   /// Takes any bytes as the next event, and says whether to read the table.
   bool wakes(std::string_view event) {
@@ -42,7 +44,8 @@ class BinlogFilter {
       case Type::write_rows:
       case Type::mariadb_compressed_write_rows_v1:
       case Type::mariadb_compressed_write_rows:
-        inserted_ = inserted_ || table_id_ == body.substr(0, table_id_bytes);
+        inserted_ =
+            inserted_ || std::ranges::count(table_ids_, std::optional<std::string>{body.substr(0, table_id_bytes)}) > 0;
         return false;
       case Type::query:
         return statement_wakes(statement_in(body));
@@ -101,10 +104,12 @@ class BinlogFilter {
     const std::string_view database = take(body, take_byte(body));
     take(body, 1);
     const std::string_view table = take(body, take_byte(body));
-    if (table.size() == table_.size() && lower_case(table) == table_ && lower_case(database) == database_) {
-      table_id_ = id;
-    } else if (table_id_ == id) {
-      table_id_.reset();
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      if (table.size() == tables_[i].size() && lower_case(table) == tables_[i] && lower_case(database) == database_) {
+        table_ids_[i] = id;
+      } else if (table_ids_[i] == id) {
+        table_ids_[i].reset();
+      }
     }
   }
 
@@ -136,8 +141,8 @@ class BinlogFilter {
       others_xa_.erase(xa_name(sql.substr(7)));
       if (!inserted_) others_xa_.insert(xa_name(sql.substr(7)));
     }
-    // A log of statements has no table maps. The relay's own are all updates.
-    inserted_ = inserted_ || (!sql.starts_with("UPDATE ") && names(sql, table_) &&
+    // A log of statements has no table maps. The relay's marks are all updates.
+    inserted_ = inserted_ || (!sql.starts_with("UPDATE ") && (names(sql, tables_[0]) || names(sql, tables_[1])) &&
                               (lower_case(statement.default_database) == database_ || names(sql, database_)));
     return false;
   }
@@ -157,9 +162,9 @@ class BinlogFilter {
   bool end_transaction() { return std::exchange(inserted_, false); }
 
   std::string database_;
-  std::string table_;
+  std::array<std::string, 2> tables_;
   std::size_t checksum_bytes_ = 0;
-  std::optional<std::string> table_id_;
+  std::array<std::optional<std::string>, 2> table_ids_;
   bool inserted_ = false;
   std::unordered_set<std::string> others_xa_;
 };

@@ -9,6 +9,8 @@
 
 #include "outbox/core/error.hpp"
 #include "outbox/core/text.hpp"
+#include "outbox/databases/mysql/syntax.hpp"
+#include "outbox/sql/diagnosis.hpp"
 
 /// What the writer and the store share. It builds on Oracle's client and on MariaDB's, which defines LIBMARIADB.
 namespace outbox::detail::mysql {
@@ -18,22 +20,9 @@ struct FreeResult {
 };
 using Result = std::unique_ptr<MYSQL_RES, FreeResult>;
 
-/// `name` comes from a `TableName`.
-inline std::string quote_name(std::string_view name) { return "`" + std::string{name} + "`"; }
-
-/// Hex means the same under every character set and SQL mode, which escaping does not.
-inline void append_bytes(std::string& sql, std::string_view bytes) {
-  append_hex(sql += "X'", bytes);
-  sql += '\'';
-}
-
-inline void append_text(std::string& sql, std::string_view text) { append_bytes(sql += "_utf8mb4 ", text); }
-
-inline std::string quote_text(std::string_view text) {
-  std::string sql;
-  append_text(sql, text);
-  return sql;
-}
+/// Spelled out, because `completion_type` can make the bare words begin anew or hang up.
+inline constexpr const char* commit_sql = "COMMIT AND NO CHAIN NO RELEASE";
+inline constexpr const char* rollback_sql = "ROLLBACK AND NO CHAIN NO RELEASE";
 
 /// -1 once the library has closed it.
 inline int socket_of(MYSQL* db) {
@@ -44,23 +33,20 @@ inline int socket_of(MYSQL* db) {
 #endif
 }
 
-struct Diagnosis {
-  ErrorKind kind;
-  std::string_view remedy;
-};
-
 inline Diagnosis diagnose(unsigned code) {
   // Each of these is in only one of the two libraries' headers.
   constexpr unsigned mariadb_connection_killed = 1927;
   constexpr unsigned oracle_idle_timeout = 4031;
+  constexpr unsigned oracle_lock_nowait = 3572;
   constexpr unsigned oracle_authentication_plugin = 2061;
   switch (code) {
     case ER_LOCK_DEADLOCK:
-      return {ErrorKind::deadlock, "The transaction was rolled back; start it again"};
+      return diagnoses::deadlock;
     case ER_LOCK_WAIT_TIMEOUT:
-      return {ErrorKind::lock_timeout, "Another transaction holds a lock on the table; roll back and try again"};
+    case oracle_lock_nowait:
+      return diagnoses::lock_timeout;
     case CR_COMMANDS_OUT_OF_SYNC:
-      return {ErrorKind::connection_busy, "Read or free the results of your last query first"};
+      return diagnoses::busy;
     case CR_SERVER_GONE_ERROR:
     case CR_SERVER_LOST:
     case CR_SERVER_LOST_EXTENDED:
@@ -71,39 +57,35 @@ inline Diagnosis diagnose(unsigned code) {
     case ER_NET_ERROR_ON_WRITE:
     case mariadb_connection_killed:
     case oracle_idle_timeout:
-      return {ErrorKind::connection_lost, "Start again on a new connection"};
+      return diagnoses::connection_lost;
     case ER_ACCESS_DENIED_ERROR:
     case ER_ACCESS_DENIED_NO_PASSWORD_ERROR:
     case oracle_authentication_plugin:
-      return {ErrorKind::access_denied,
-              "Check the user and password in the URL, and percent-encode special characters"};
+      return diagnoses::wrong_password;
     case ER_DBACCESS_DENIED_ERROR:
     case ER_TABLEACCESS_DENIED_ERROR:
     case ER_COLUMNACCESS_DENIED_ERROR:
-      return {ErrorKind::access_denied,
-              "Grant it: a writer needs INSERT, a relay SELECT and UPDATE, and migrate() CREATE, SELECT and INSERT"};
+      return diagnoses::missing_grant;
     case ER_BAD_DB_ERROR:
-      return {ErrorKind::schema, "Create the database, or mend its name in the URL"};
+      return diagnoses::missing_database;
     case ER_NO_DB_ERROR:
       return {ErrorKind::schema, "Select the database that has the outbox table on this connection"};
     case ER_NO_SUCH_TABLE:
-      return {ErrorKind::schema, "Create it with migrate() or `outboxctl migrate`, or mend the table option"};
+      return diagnoses::missing_table;
     case ER_BAD_FIELD_ERROR:
     case ER_NO_DEFAULT_FOR_FIELD:
-      return {ErrorKind::schema, "This table is not an outbox of ours; verify() lists the differences"};
+      return diagnoses::foreign_table;
     case ER_OPTION_PREVENTS_STATEMENT:
-      return {ErrorKind::database, "Connect to the writable primary"};
+    case ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION:
+    case ER_READ_ONLY_MODE:
+      return diagnoses::read_only;
     default:
       return {ErrorKind::database, {}};
   }
 }
 
-/// `task` completes "cannot ...".
 inline Error server_error(std::string_view task, unsigned code, const char* answer, Diagnosis diagnosis) {
-  std::string text =
-      "cannot " + std::string{task} + ": " + printable(answer) + " (MySQL error " + std::to_string(code) + ")";
-  if (!diagnosis.remedy.empty()) (text += ". ") += diagnosis.remedy;
-  return {diagnosis.kind, text};
+  return diagnosis.error(task, printable(answer) + " (MySQL error " + std::to_string(code) + ")");
 }
 
 inline Error last_error(MYSQL* db, std::string_view task) {

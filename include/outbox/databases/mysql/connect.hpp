@@ -1,5 +1,7 @@
 #pragma once
 #include <unistd.h>
+#include <stop_token>
+#include <utility>
 
 #include <memory>
 #include <mutex>
@@ -7,6 +9,7 @@
 #include <string>
 
 #include "outbox/core/error.hpp"
+#include "outbox/core/interruptible.hpp"
 #include "outbox/databases/mysql/client.hpp"
 #include "outbox/databases/mysql/options.hpp"
 
@@ -65,13 +68,13 @@ inline Error connect_error(MYSQL* db, const Endpoint& endpoint) {
     diagnosis = {ErrorKind::connection_failed,
                  "The server must offer TLS, with a certificate that names this host and is signed by ssl-ca"};
   } else if (diagnosis.kind != ErrorKind::access_denied && diagnosis.kind != ErrorKind::schema) {
-    diagnosis = {ErrorKind::connection_failed, "Check that the server is up, and its host and port"};
+    diagnosis = diagnoses::unreachable;
   }
   return server_error("connect to MySQL at " + endpoint.address(), code, mysql_error(db), diagnosis);
 }
 
 /// Blocks until connected. Every option that the two libraries default differently is set.
-inline Handle connect(const Endpoint& endpoint) {
+inline Handle open(const Endpoint& endpoint) {
   prepare_thread();
   Handle handle{mysql_init(nullptr)};
   MYSQL* const db = handle.get();
@@ -90,8 +93,8 @@ inline Handle connect(const Endpoint& endpoint) {
   set_tls(db, endpoint.tls);
 
   const bool tcp = endpoint.socket.empty();
-  if (mysql_real_connect(db, tcp ? endpoint.host.c_str() : "localhost", endpoint.user.c_str(),
-                         endpoint.password.c_str(), endpoint.database.c_str(), endpoint.port,
+  if (mysql_real_connect(db, tcp ? endpoint.host.c_str() : "localhost", endpoint.login.user.c_str(),
+                         endpoint.login.password.c_str(), endpoint.database.c_str(), endpoint.port,
                          tcp ? nullptr : endpoint.socket.c_str(), 0) == nullptr) {
     throw connect_error(db, endpoint);
   }
@@ -102,6 +105,15 @@ inline Handle connect(const Endpoint& endpoint) {
   // MariaDB does not know the collation that Oracle's library asks for, and falls back to its default.
   run(db, "SET NAMES utf8mb4", "set up the connection to MySQL at " + endpoint.address());
   return handle;
+}
+
+inline Handle connect(Endpoint endpoint, const std::stop_token& stop) {
+  prepare_thread();
+  // On this thread, since the other may outlive what the callback refers to.
+  endpoint.login = current_credentials(endpoint.login, std::exchange(endpoint.credentials, {}), stop);
+  auto handle = abandon_on_stop([endpoint] { return open(endpoint); }, stop);
+  if (!handle) throw Error{ErrorKind::connection_failed, "stopped while connecting to MySQL at " + endpoint.address()};
+  return std::move(*handle);
 }
 
 }  // namespace outbox::detail::mysql

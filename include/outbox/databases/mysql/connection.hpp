@@ -1,7 +1,9 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -15,12 +17,7 @@
 
 namespace outbox::detail::mysql {
 
-inline Handle connect(const Endpoint& endpoint, const std::stop_token& stop) {
-  prepare_thread();
-  auto handle = abandon_on_stop([endpoint] { return connect(endpoint); }, stop);
-  if (!handle) throw Error{ErrorKind::connection_failed, "stopped while connecting to MySQL at " + endpoint.address()};
-  return std::move(*handle);
-}
+inline constexpr std::string_view is_read_only = "(@@read_only OR @@innodb_read_only)";
 
 class Connection final : public SqlConnection {
  public:
@@ -36,7 +33,33 @@ class Connection final : public SqlConnection {
     return mysql_affected_rows(db_.get());
   }
 
+  /// Every proxy keeps a transaction on the primary.
   void query(std::string_view sql, const std::function<void(SqlRow)>& on_row) override {
+    execute("START TRANSACTION");
+    query_anywhere(sql, on_row);
+    execute(commit_sql);
+  }
+
+  void transact(std::span<const std::string> statements) override {
+    if (!std::exchange(takes_scripts_, true) &&
+        mysql_set_server_option(db_.get(), MYSQL_OPTION_MULTI_STATEMENTS_ON) != 0) {
+      throw last_error(db_.get(), task_);
+    }
+    std::string script = "START TRANSACTION;";
+    for (const std::string& statement : statements) (script += statement) += ';';
+    script += commit_sql;
+    int status = mysql_real_query(db_.get(), script.data(), script.size()) == 0 ? 0 : 1;
+    for (; status == 0; status = mysql_next_result(db_.get())) {
+      const Result unread{mysql_store_result(db_.get())};
+      if (mysql_errno(db_.get()) != 0) break;
+    }
+    if (status < 0) return;
+    const auto error = std::make_exception_ptr(last_error(db_.get(), task_));
+    mysql_query(db_.get(), rollback_sql);
+    std::rethrow_exception(error);
+  }
+
+  void query_anywhere(std::string_view sql, const std::function<void(SqlRow)>& on_row) override {
     run(db_.get(), sql, task_);
     const Result result{mysql_use_result(db_.get())};
     if (!result) throw last_error(db_.get(), task_);
@@ -58,12 +81,18 @@ class Connection final : public SqlConnection {
         "sql_select_limit = 18446744073709551615, sql_safe_updates = 0, sql_big_selects = 1, "
         "innodb_lock_wait_timeout = 2, lock_wait_timeout = 2";
     bool logs_statements = false;
-    query("SELECT @@log_bin AND @@binlog_format = 'STATEMENT', VERSION() LIKE '%MariaDB%' LIMIT 1", [&](SqlRow row) {
-      logs_statements = row[0] == "1";
-      // MariaDB would turn a long id list into a join that scans the table. It would also check columns that
-      // a mark does not touch, so that one bad row failed the marks of all its neighbours.
-      if (row[1] == "1") settings += ", in_predicate_conversion_threshold = 0, check_constraint_checks = 0";
-    });
+    bool read_only = false;
+    query("SELECT @@log_bin AND @@binlog_format = 'STATEMENT', VERSION() LIKE '%MariaDB%', " +
+              std::string{is_read_only} + " LIMIT 1",
+          [&](SqlRow row) {
+            logs_statements = row[0] == "1";
+            // MariaDB would turn a long id list into a join that scans the table. It would also check columns that
+            // a mark does not touch, so that one bad row failed the marks of all its neighbours.
+            if (row[1] == "1") settings += ", in_predicate_conversion_threshold = 0, check_constraint_checks = 0";
+            read_only = row[2] == "1";
+          });
+    // An administrator's account could write there all the same.
+    if (read_only) throw diagnoses::read_only.error(task_, "it is read-only");
     execute(settings);
     // READ COMMITTED takes no gap locks, but InnoDB refuses to write at that level into a log of statements.
     execute(logs_statements ? "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
@@ -73,6 +102,7 @@ class Connection final : public SqlConnection {
   std::string task_;
   Handle db_;
   SocketInterrupter interrupter_;
+  bool takes_scripts_ = false;
 };
 
 }  // namespace outbox::detail::mysql

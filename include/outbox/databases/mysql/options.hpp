@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "outbox/core/credentials.hpp"
 #include "outbox/core/error.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/core/time.hpp"
@@ -20,6 +21,8 @@ struct MySqlOptions {
   std::chrono::seconds timeout{10};
   /// The binlog tells the relay when to read, in place of polling. Needs REPLICATION SLAVE and REPLICATION CLIENT.
   bool binlog = false;
+  /// For passwords that rotate. It takes precedence over the URL.
+  CredentialsCallback credentials{};  // NOLINT(readability-redundant-member-init)
 };
 
 namespace detail::mysql {
@@ -29,8 +32,8 @@ struct Endpoint {
   std::string host;
   unsigned port = 0;
   std::string socket;
-  std::string user;
-  std::string password;
+  Credentials login;
+  CredentialsCallback credentials;
   std::string database;
   TlsOptions tls;
   std::chrono::seconds timeout{};
@@ -60,13 +63,13 @@ inline Endpoint parse_endpoint(std::string_view text, const MySqlOptions& option
   require_duration(options.timeout, "timeout");
   Url url{text, "mysql://user:password@host:3306/database"};
   url.require(url.scheme == "mysql" || url.scheme == "mariadb", "does not start with mysql://");
-  url.require(!url.user.empty(), "names no user");
+  url.require(!url.user.empty() || options.credentials, "names no user");
   url.require(!url.path.empty() && url.path.find('/') == std::string::npos, "must name one database");
   Endpoint endpoint{.host = url.host,
                     .port = url.port.value_or(3306),
                     .socket = url.take_parameter("socket").value_or(""),
-                    .user = url.user,
-                    .password = url.password.value_or(""),
+                    .login = {url.user, url.password.value_or("")},
+                    .credentials = options.credentials,
                     .database = url.path,
                     .tls = resolve_tls(url, options.tls),
                     .timeout = options.timeout};

@@ -1,27 +1,19 @@
 #pragma once
 #include <array>
-#include <span>
 #include <string>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "outbox/core/message.hpp"
 #include "outbox/core/table_name.hpp"
-#include "outbox/databases/mysql/client.hpp"
+#include "outbox/databases/mysql/syntax.hpp"
+#include "outbox/sql/schema.hpp"
 
 namespace outbox::detail::mysql {
 
-inline constexpr int schema_version = 1;
-
-struct Column {
-  std::string_view name;
-  std::string_view type;  ///< As the catalogue spells it.
-  std::string_view rest;
-};
-
 /// Text columns are one character wider than the limit. Outside strict mode the server cuts a value to
 /// fit, and the CHECK can then still see that it was too long.
-inline constexpr std::array<Column, 16> message_columns{{
+inline constexpr std::array<Column, 8> content{{
     {"id", "bigint", "NOT NULL AUTO_INCREMENT"},
     {"message_id", "varchar(256)", "NOT NULL DEFAULT (UUID())"},
     {"aggregate_type", "varchar(256)", "NOT NULL"},
@@ -30,56 +22,82 @@ inline constexpr std::array<Column, 16> message_columns{{
     {"destination", "varchar(256)", "NULL"},
     {"headers", "json", "NULL"},
     {"payload", "longblob", "NOT NULL"},
+}};
+
+inline constexpr std::array<Column, 7> progress{{
     {"status", "enum('PENDING','PUBLISHED','DEAD')", "COLLATE utf8mb4_general_ci NOT NULL DEFAULT 'PENDING'"},
     {"attempts", "int", "NOT NULL DEFAULT 0"},
     {"last_error", "text", "NULL"},
     {"next_attempt_at", "datetime(6)", "NULL"},
     {"created_at", "datetime(6)", "NOT NULL DEFAULT (UTC_TIMESTAMP(6))"},
     {"published_at", "datetime(6)", "NULL"},
-    // These two are for the index: polls skip rows that wait, and a read is bounded by bytes before it touches
-    // a payload. They are invisible, so that INSERT ... SELECT * still works.
+    // For the index, so that polls skip rows that wait. Invisible, so that INSERT ... SELECT * still works.
     {"shelved", "tinyint(1)", "AS (next_attempt_at IS NOT NULL) STORED /*!80023 INVISIBLE */ /*M! INVISIBLE */"},
+}};
+
+/// It lets a read be bounded by bytes before it touches a payload.
+inline constexpr std::array<Column, 1> size{{
     {"size_bytes", "int",
      "AS (LENGTH(payload) + COALESCE(LENGTH(headers), 0)) STORED /*!80023 INVISIBLE */ /*M! INVISIBLE */"},
 }};
 
-inline constexpr std::array<Column, 4> state_columns{{
-    {"id", "int", "NOT NULL"},
-    {"schema_version", "int", "NOT NULL"},
-    {"lease_holder", "varchar(256)", "NULL"},
-    {"lease_expires_at", "datetime(6)", "NULL"},
-}};
-
-inline std::string create_table(const std::string& name, std::span<const Column> columns, const std::string& keys) {
-  std::string sql = "CREATE TABLE IF NOT EXISTS " + quote_name(name) + " (\n";
-  for (const auto& [column, type, rest] : columns) {
-    sql.append("  ").append(column).append(" ").append(type).append(" ").append(rest).append(",\n");
-  }
-  // Each server runs only its own comment. Both collations compare bytes, trailing spaces included.
-  return sql + "  PRIMARY KEY (id)" + keys +
-         "\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 /*!80017 COLLATE=utf8mb4_0900_bin */ /*M! "
-         "COLLATE=utf8mb4_nopad_bin */";
+inline std::string check(const std::string& table, const std::string& name, const std::string& condition) {
+  // RENAME TABLE renames a constraint whose name has this form. With the longest table name, one letter is all that
+  // fits.
+  return ",\n  CONSTRAINT " + quote_name(table + "_chk_" + name) + " CHECK (" + condition + ")";
 }
 
-/// Each may be repeated, so a migration that was cut short can simply run again.
-inline std::vector<std::string> schema_statements(const TableName& table) {
-  // There is no index on message_id: with a UNIQUE one, a duplicate blocks every other writer.
-  std::string keys = ",\n  KEY by_status (status, shelved, id, size_bytes)";
-  const auto check = [&](const std::string& name, const std::string& condition) {
-    // RENAME TABLE renames a constraint whose name has this form.
-    keys += ",\n  CONSTRAINT " + quote_name(table.messages() + "_chk_" + name) + " CHECK (" + condition + ")";
-  };
-  check("status", "status <> ''");
-  check("headers", "JSON_TYPE(headers) = 'OBJECT'");
+/// The same for scheduled messages, so that none can fail to enter the outbox.
+inline std::string content_checks(const std::string& table, const std::array<std::string, 3>& names) {
   // The writer's limit on headers is on their text, and JSON may spend six bytes on one.
-  check("size", "LENGTH(payload) <= " + std::to_string(max_payload_bytes) + " AND LENGTH(headers) <= 1048576");
-  check("text",
-        "CHAR_LENGTH(message_id) BETWEEN 1 AND 255 AND CHAR_LENGTH(aggregate_type) <= 255\n"
-        "    AND CHAR_LENGTH(aggregate_id) <= 255 AND CHAR_LENGTH(event_type) <= 255 AND CHAR_LENGTH(destination) <= "
-        "255");
-  return {create_table(table.messages(), message_columns, keys), create_table(table.state(), state_columns, ""),
-          "INSERT IGNORE INTO " + quote_name(table.state()) + " (id, schema_version) VALUES (1, " +
-              std::to_string(schema_version) + ")"};
+  return check(table, names[0], "JSON_TYPE(headers) = 'OBJECT'") +
+         check(table, names[1],
+               "LENGTH(payload) <= " + std::to_string(max_payload_bytes) + " AND LENGTH(headers) <= 1048576") +
+         check(table, names[2],
+               "CHAR_LENGTH(message_id) BETWEEN 1 AND 255 AND CHAR_LENGTH(aggregate_type) <= 255\n"
+               "    AND CHAR_LENGTH(aggregate_id) <= 255 AND CHAR_LENGTH(event_type) <= 255\n"
+               "    AND CHAR_LENGTH(destination) <= 255");
+}
+
+/// `indexes` starts with the primary key.
+inline Table table_of(std::string name, std::vector<Column> columns, std::vector<std::string> indexes,
+                      const std::string& checks = "") {
+  std::string sql = "CREATE TABLE IF NOT EXISTS " + quote_name(name) + " (\n" + column_lines(columns);
+  for (const std::string& index : indexes) {
+    sql += index.starts_with("PRIMARY") ? "  PRIMARY KEY " + index.substr(index.find('(')) : ",\n  KEY " + index;
+  }
+  // Each server runs only its own comment. Both collations compare bytes, trailing spaces included.
+  sql += checks +
+         "\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 /*!80017 COLLATE=utf8mb4_0900_bin */ /*M! "
+         "COLLATE=utf8mb4_nopad_bin */";
+  return {std::move(name), std::move(columns), std::move(indexes), {sql}};
+}
+
+inline Schema schema(const TableName& table) {
+  const std::string& name = table.messages();
+  return {
+      // There is no index on message_id: with a UNIQUE one, a duplicate blocks every other writer.
+      .messages = table_of(name, columns_of(content, progress, size),
+                           {"PRIMARY (id)", "by_status (status, shelved, id, size_bytes)"},
+                           check(name, "status", "status <> ''") + content_checks(name, {"headers", "size", "text"})),
+      // With message_id as the primary key, cancelling a message locks its row and no gap.
+      .scheduled = table_of(table.scheduled(),
+                            columns_of(content, std::array{Column{"due_at", "datetime(6)", "NOT NULL"}}, size),
+                            {"PRIMARY (message_id)", "by_id (id)", "by_time (due_at, id)"},
+                            content_checks(table.scheduled(), {"h", "s", "t"})),
+      .inbox = table_of(table.inbox(),
+                        {{"consumer", "varchar(256)", "NOT NULL"},
+                         {"message_id", "varchar(256)", "NOT NULL"},
+                         {"received_at", "datetime(6)", "NOT NULL DEFAULT (UTC_TIMESTAMP(6))"}},
+                        {"PRIMARY (consumer, message_id)", "by_time (received_at)"}),
+      .state = table_of(table.state(),
+                        {{"id", "int", "NOT NULL"},
+                         {"schema_version", "int", "NOT NULL"},
+                         {"lease_holder", "varchar(256)", "NULL"},
+                         {"lease_expires_at", "datetime(6)", "NULL"}},
+                        {"PRIMARY (id)"}),
+      .state_row = "INSERT IGNORE INTO " + quote_name(table.state()) + " (id, schema_version) VALUES (1, " +
+                   std::to_string(schema_version) + ")"};
 }
 
 }  // namespace outbox::detail::mysql

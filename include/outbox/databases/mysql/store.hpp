@@ -8,29 +8,13 @@
 #include "outbox/core/table_name.hpp"
 #include "outbox/databases/mysql/binlog.hpp"
 #include "outbox/databases/mysql/connection.hpp"
-#include "outbox/databases/mysql/migrate.hpp"
+#include "outbox/databases/mysql/dialect.hpp"
 #include "outbox/databases/mysql/options.hpp"
-#include "outbox/databases/mysql/schema.hpp"
-#include "outbox/sql/dialect.hpp"
+#include "outbox/sql/migrate.hpp"
 #include "outbox/sql/session.hpp"
 
 namespace outbox {
 namespace detail::mysql {
-
-inline constexpr Dialect dialect{
-    .quote_name = quote_name,
-    .quote_text = quote_text,
-    .now = "UTC_TIMESTAMP(6)",
-    .now_plus_microseconds =
-        [](std::string_view count) { return "UTC_TIMESTAMP(6) + INTERVAL (" + std::string{count} + ") MICROSECOND"; },
-    .microseconds_until =
-        [](std::string_view time) { return "TIMESTAMPDIFF(MICROSECOND, UTC_TIMESTAMP(6), " + std::string{time} + ")"; },
-    // On a small table the optimiser would scan, and an UPDATE would wait for the writers' open rows.
-    .by_id = " FORCE INDEX (PRIMARY)",
-    .by_status = " FORCE INDEX (by_status)",
-    .identity = "CONCAT_WS('/', @@hostname, @@port, @@server_id /*!80000 , @@server_uuid */, DATABASE())",
-    .verify = verify,
-};
 
 class Backend final : public StoreBackend {
  public:
@@ -42,7 +26,7 @@ class Backend final : public StoreBackend {
 
   void migrate(std::stop_token stop) override {
     Connection db{endpoint_, stop};
-    mysql::migrate(db, table_);
+    Migrator{db, dialect, table_}.migrate();
   }
 
   std::unique_ptr<StoreSession> connect(std::stop_token stop) override {
@@ -74,18 +58,14 @@ class MySqlStore : public Store {
   explicit MySqlStore(std::string_view url, const MySqlOptions& options = {})
       : Store{std::make_shared<detail::mysql::Backend>(url, options)} {}
 
-  /// A plain connection with this store's URL, TLS and timeout, for a program that has none of its own.
+  /// A plain connection with this store's URL, TLS, timeout and credentials, for a program that has none of its own.
   [[nodiscard]] MySqlConnection connect() const {
-    return detail::mysql::connect(static_cast<const detail::mysql::Backend&>(backend()).endpoint());
+    return detail::mysql::connect(static_cast<const detail::mysql::Backend&>(backend()).endpoint(), {});
   }
 
   /// What `migrate()` runs, as a script for a migration tool. It suits both MySQL and MariaDB.
-  static std::string schema_sql(const std::string& table = default_table) {
-    std::string script = "-- outbox schema version " + std::to_string(detail::mysql::schema_version) + "\n";
-    for (const std::string& statement : detail::mysql::schema_statements(detail::TableName{table})) {
-      script += "\n" + statement + ";\n";
-    }
-    return script;
+  static std::string schema_sql(const MySqlOptions& options = {}) {
+    return detail::script_of(detail::mysql::schema(detail::TableName{options.table}));
   }
 };
 

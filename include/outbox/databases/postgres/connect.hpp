@@ -1,0 +1,122 @@
+#pragma once
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <new>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "outbox/core/error.hpp"
+#include "outbox/core/interruptible.hpp"
+#include "outbox/core/time.hpp"
+#include "outbox/databases/postgres/client.hpp"
+#include "outbox/databases/postgres/options.hpp"
+
+namespace outbox::detail::postgres {
+
+struct Finish {
+  void operator()(PGconn* db) const { PQfinish(db); }
+};
+using Handle = std::unique_ptr<PGconn, Finish>;
+
+inline std::string address_of(PGconn* db) {
+  return "PostgreSQL at " + printable(host_and_port(PQhost(db), parse_number<int>(PQport(db)).value_or(5432)));
+}
+
+/// False at the deadline.
+inline bool await_socket(PGconn* db, short events, Time deadline) {
+  for (pollfd entry{PQsocket(db), events, 0};;) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    if (left.count() <= 0) return false;
+    if (poll(&entry, 1, static_cast<int>(std::min<long>(left.count(), 60'000))) > 0) return true;
+  }
+}
+
+/// A failed connection has no result to ask for the SQLSTATE, but at full verbosity its text has it.
+inline Error connect_error(PGconn* db) {
+  const std::string_view text = PQerrorMessage(db);
+  const auto says = [&](std::string_view words) { return text.find(words) != std::string_view::npos; };
+  Diagnosis diagnosis = diagnoses::unreachable;
+  if (says("certificate") || says("does not support SSL")) {
+    diagnosis.remedy =
+        "The server must offer TLS, with a certificate that names this host and is signed by sslrootcert";
+  }
+  if (says("session is read-only")) diagnosis = diagnoses::read_only;
+  if (says(" 3D000: ")) diagnosis = diagnoses::missing_database;
+  // PgBouncer has one code for everything.
+  if (says(" 28P01: ") || says(" 28000: ") || says("authentication failed") || PQconnectionNeedsPassword(db) != 0) {
+    diagnosis = diagnoses::wrong_password;
+  }
+  std::string_view cause = text;
+  if (take_until(cause, " failed: ").size() == text.size()) cause = text;
+  return diagnosis.error("connect to " + address_of(db), first_line(cause));
+}
+
+inline Handle open_host(const Endpoint& endpoint, const Url::Address& host) {
+  Keywords keywords = endpoint.keywords;
+  for (const char* file : {"sslrootcert", "sslcert", "sslkey"}) {
+    const std::string& path = keywords[file];
+    require_option(path.empty() || access(path.c_str(), R_OK) == 0,
+                   "cannot read the TLS file '" + printable(path) + "'; check its path");
+  }
+  // libpq takes an empty value as none, and then looks in the environment and in ~/.pgpass.
+  keywords["host"] = host.host;
+  keywords["port"] = host.port ? std::to_string(*host.port) : "";
+  keywords["user"] = endpoint.login.user;
+  keywords["password"] = endpoint.login.password;
+  std::vector<const char*> names;
+  std::vector<const char*> values;
+  for (const auto& [name, value] : keywords) {
+    names.push_back(name.c_str());
+    values.push_back(value.c_str());
+  }
+  names.push_back(nullptr);
+  values.push_back(nullptr);
+
+  Handle handle{PQconnectStartParams(names.data(), values.data(), /*expand_dbname=*/0)};
+  PGconn* const db = handle.get();
+  if (db == nullptr) throw std::bad_alloc{};
+  if (PQstatus(db) == CONNECTION_BAD) throw connect_error(db);
+  PQsetErrorVerbosity(db, PQERRORS_VERBOSE);
+  PQsetNoticeProcessor(db, [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+  const Time deadline = std::chrono::steady_clock::now() + endpoint.timeout;
+  for (auto need = PGRES_POLLING_WRITING; need != PGRES_POLLING_OK; need = PQconnectPoll(db)) {
+    if (need == PGRES_POLLING_FAILED) throw connect_error(db);
+    if (!await_socket(db, need == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline)) {
+      throw diagnoses::unreachable.error("connect to " + address_of(db),
+                                         "no answer within " + in_words(endpoint.timeout));
+    }
+  }
+  PQsetErrorVerbosity(db, PQERRORS_DEFAULT);
+  return handle;
+}
+
+/// libpq can try the hosts itself, but without blocking it never gives one up.
+inline Handle open(const Endpoint& endpoint) {
+  std::string earlier;
+  for (auto host = endpoint.hosts.begin();;) {
+    try {
+      return open_host(endpoint, *host);
+    } catch (const Error& error) {
+      const bool try_next = error.kind() == ErrorKind::connection_failed || error.kind() == ErrorKind::read_only;
+      if (++host == endpoint.hosts.end() || !try_next) throw Error{error.kind(), earlier + error.what()};
+      (earlier += error.what()) += "; ";
+    }
+  }
+}
+
+inline Handle connect(Endpoint endpoint, const std::stop_token& stop) {
+  // On this thread, since the other may outlive what the callback refers to.
+  endpoint.login = current_credentials(endpoint.login, std::exchange(endpoint.credentials, {}), stop);
+  auto handle = abandon_on_stop([endpoint] { return open(endpoint); }, stop);
+  if (!handle) throw Error{ErrorKind::connection_failed, "stopped while connecting to PostgreSQL"};
+  return std::move(*handle);
+}
+
+}  // namespace outbox::detail::postgres
