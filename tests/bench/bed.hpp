@@ -53,6 +53,13 @@ inline outbox::Message message(long number, const std::string& key, std::size_t 
   return {.aggregate_type = "Order", .aggregate_id = key, .event_type = "OrderCreated", .payload = std::move(payload)};
 }
 
+inline void require_whole(const Audit& audit, long written) {
+  if (std::cmp_equal(audit.distinct, written) && audit.repeats == 0 && audit.out_of_order == 0) return;
+  throw std::runtime_error{"the audit found " + std::to_string(audit.distinct) + " of " + std::to_string(written) +
+                           ", " + std::to_string(audit.repeats) + " repeats and " + std::to_string(audit.out_of_order) +
+                           " out of order"};
+}
+
 /// An empty outbox and an empty Redis.
 class Bed {
  public:
@@ -110,14 +117,7 @@ class Bed {
   void audit() const {
     Audit audit;
     redis.for_each(stream, [&](const outbox::Delivery& entry) { audit.add(entry); });
-    require_whole(audit);
-  }
-
-  void require_whole(const Audit& audit) const {
-    if (std::cmp_equal(audit.distinct, written_) && audit.repeats == 0 && audit.out_of_order == 0) return;
-    throw std::runtime_error{"the audit found " + std::to_string(audit.distinct) + " of " + std::to_string(written_) +
-                             ", " + std::to_string(audit.repeats) + " repeats and " +
-                             std::to_string(audit.out_of_order) + " out of order"};
+    require_whole(audit, written_);
   }
 
  private:

@@ -60,7 +60,7 @@ inline Drained drain_into(const Contest& contest, long count, long keys, std::si
     message.aggregate_id = std::stol(message.payload) % keys;
     audit.add(message);
   }
-  bed.require_whole(audit);
+  require_whole(audit, bed.written());
   return result;
 }
 

@@ -48,9 +48,13 @@ class Stopwatch {
 
   /// Commits `count` messages, one at a time, and gives their latencies.
   std::vector<double> measure(const Sql& db, int count, Clock::duration gap) {
+    return measure([&](const outbox::Message& one) { return db.commit({one}).front(); }, count, gap);
+  }
+  std::vector<double> measure(const std::function<std::string(const outbox::Message&)>& commit, int count,
+                              Clock::duration gap) {
     Commits committed;
     paced(count, gap, [&](int number) {
-      std::string id = db.commit({message(number, "timed" + std::to_string(number % 1000))}).front();
+      std::string id = commit(message(number, "timed" + std::to_string(number % 1000)));
       committed.emplace_back(std::move(id), Clock::now());
     });
     return latencies(committed);

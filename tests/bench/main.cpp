@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "bench/brokers.hpp"
+#include "bench/delays.hpp"
 #include "bench/drain.hpp"
 #include "bench/latency.hpp"
+#include "bench/postgres.hpp"
 #include "bench/routes.hpp"
 #include "bench/wakeups.hpp"
 #include "bench/write.hpp"
@@ -20,18 +22,20 @@ int main(int argc, char** argv) try {
     return 0;
   }
   using Part = std::pair<std::string_view, void (*)()>;
-  const std::array<Part, 9> parts{{{"drain", bench::drain_part},
-
-                                   {"blocked", bench::blocked_part},
-                                   {"shapes", bench::shapes_part},
-                                   {"memory", bench::memory_part},
-                                   {"write", bench::write_part},
-                                   {"routes", bench::routes_part},
-                                   {"flood", bench::flood_part},
-                                   {"wakeups", bench::wakeups_part},
-                                   {"brokers", bench::brokers_part}}};
+  const std::array<Part, 11> parts{{{"drain", bench::drain_part},
+                                    {"blocked", bench::blocked_part},
+                                    {"shapes", bench::shapes_part},
+                                    {"memory", bench::memory_part},
+                                    {"write", bench::write_part},
+                                    {"routes", bench::routes_part},
+                                    {"flood", bench::flood_part},
+                                    {"postgres", bench::postgres_part},
+                                    {"delays", bench::delays_part},
+                                    {"wakeups", bench::wakeups_part},
+                                    {"brokers", bench::brokers_part}}};
   if (argc > 2 || (argc == 2 && std::ranges::count(parts, argv[1], &Part::first) == 0)) {
-    std::cerr << "usage: ./dev bench [drain|blocked|shapes|memory|write|routes|flood|wakeups|brokers]\n";
+    std::cerr
+        << "usage: ./dev bench [drain|blocked|shapes|memory|write|routes|flood|postgres|delays|wakeups|brokers]\n";
     return 2;
   }
 

@@ -16,9 +16,7 @@ inline void insert_by_hand(const Sql& db, const outbox::Message& message) {
       payload + "')");
 }
 
-inline void write_part() {
-  heading("Median time inside a transaction, COMMIT left out: write(), hand-written INSERTs");
-  const Bed bed;
+inline void time_writes(const auto& db, const std::function<void(const outbox::Message&)>& by_hand) {
   struct Case {
     const char* name;
     std::size_t messages;
@@ -29,23 +27,29 @@ inline void write_part() {
                             Case{"one of 16 KiB", 1, 16'384, 1000}, Case{"one of 1 MiB", 1, 1U << 20U, 60}}) {
     const std::vector messages(shape.messages, message(1, "1", shape.bytes));
     const auto timed = [&](const auto& work) {
-      bed.db.run("BEGIN");
+      db.run("BEGIN");
       const auto began = Clock::now();
       work();
       const double microseconds = seconds_since(began) * 1e6;
-      bed.db.run("COMMIT");
+      db.run("COMMIT");
       return microseconds;
     };
     std::vector<double> ours;
     std::vector<double> theirs;
     for (int round = 0; round < shape.rounds; ++round) {
-      ours.push_back(timed([&] { outbox::OutboxWriter{bed.db.get()}.write(messages); }));
+      ours.push_back(timed([&] { outbox::OutboxWriter{db.get()}.write(messages); }));
       theirs.push_back(timed([&] {
-        for (const outbox::Message& one : messages) insert_by_hand(bed.db, one);
+        for (const outbox::Message& one : messages) by_hand(one);
       }));
     }
     report(shape.name, fixed(percentile(ours, 0.5)) + " us, " + fixed(percentile(theirs, 0.5)) + " us");
   }
+}
+
+inline void write_part() {
+  heading("Median time inside a transaction, COMMIT left out: write(), hand-written INSERTs");
+  const Bed bed;
+  time_writes(bed.db, [&](const outbox::Message& one) { insert_by_hand(bed.db, one); });
 }
 
 }  // namespace bench
