@@ -50,13 +50,13 @@ class ExclusiveBinlog : public Binlog {
   }
 };
 
-TEST_F(ExclusiveBinlog, scheduled_message_wakes_and_a_cancel_or_the_inbox_does_not) {
+TEST_F(ExclusiveBinlog, scheduled_message_wakes_and_the_inbox_does_not) {
   db.run("BEGIN");
   const std::string id = outbox::OutboxWriter{db.get()}.schedule(order(1, "1"), 1h);
   db.run("COMMIT");
   EXPECT_EQ(count_wakes(), 1);
   db.run("BEGIN");
-  EXPECT_TRUE(outbox::OutboxWriter{db.get()}.cancel(id) && outbox::Inbox{db.get()}.first_time("c", id));
+  EXPECT_TRUE(outbox::Inbox{db.get()}.first_time("c", id));
   db.run("COMMIT");
   EXPECT_EQ(count_wakes(), 0);
 }

@@ -27,8 +27,8 @@ TEST_F(Production, documented_grants_are_enough_for_each_job) {
   };
   needs("INSERT", "", [](MYSQL* own) { outbox::OutboxWriter{own}.write(order(1, "1")); });
   needs("INSERT", "_scheduled", [](MYSQL* own) { outbox::OutboxWriter{own}.schedule(order(1, "2"), 0s); });
-  needs("SELECT, DELETE", "_scheduled", [](MYSQL* own) { outbox::OutboxWriter{own}.cancel("none"); });
-  needs("INSERT", "_inbox", [](MYSQL* own) { EXPECT_TRUE(outbox::Inbox{own}.first_time("c", "m")); });
+  needs("SELECT, INSERT, UPDATE, DELETE", "_scheduled", [](MYSQL* own) { outbox::OutboxWriter{own}.cancel("none"); });
+  needs("SELECT, INSERT, UPDATE", "_inbox", [](MYSQL* own) { EXPECT_TRUE(outbox::Inbox{own}.first_time("c", "m")); });
   needs("SELECT, DELETE", "_inbox", [&](MYSQL* /*own*/) { EXPECT_EQ(limited.purge_inbox(1ms), 1U); });
 
   grant("SELECT, INSERT, UPDATE", "");
@@ -41,7 +41,8 @@ TEST_F(Production, documented_grants_are_enough_for_each_job) {
 }
 
 TEST_F(Production, reads_that_a_proxy_sends_to_a_replica_are_not_used_and_move_to_the_primary) {
-  // As a proxy would, it picks out the lone SELECTs. These then say that they ran on a read-only server.
+  // As a proxy would, it picks out the lone SELECTs. These then say that they ran on a read-only server, which has yet
+  // to hear of any lease.
   Proxy proxy{address.port};
   std::atomic<int> diverted = 0;
   proxy.set([&](Proxy::Flow flow, std::string& bytes) {
@@ -51,6 +52,8 @@ TEST_F(Production, reads_that_a_proxy_sends_to_a_replica_are_not_used_and_move_t
     if (has(bytes, "COMMIT AND")) in_transaction = false;
     if (const auto at = bytes.find("@@read_only"); at != std::string::npos && !in_transaction) {
       bytes.replace(at, 11, "TRUE       ");
+      if (const auto holder = bytes.find("lease_holder"); holder != std::string::npos)
+        bytes.replace(holder, 12, "'stale'     ");
       ++diverted;
     }
     return Proxy::Verdict::pass;
@@ -65,7 +68,34 @@ TEST_F(Production, reads_that_a_proxy_sends_to_a_replica_are_not_used_and_move_t
   }
   EXPECT_TRUE(all_in_order(recorder.delivered(), 100));
   EXPECT_EQ(diverted, 2) << "the holder's first scan, and the standby's first look at the lease";
-  EXPECT_FALSE(has(log.text(), "retry"));
+  EXPECT_FALSE(has(log.text(), "retry") || has(log.text(), "stale"));
+}
+
+TEST_F(Production, proxy_that_refuses_lone_selects_stops_neither_ordinary_nor_delayed_messages) {
+  Proxy proxy{address.port};
+  proxy.set([](Proxy::Flow flow, std::string& bytes) {
+    thread_local bool in_transaction = false;
+    if (flow == Proxy::Flow::to_client) return Proxy::Verdict::pass;
+    if (has(bytes, "START TRANSACTION")) in_transaction = true;
+    if (has(bytes, "COMMIT AND")) in_transaction = false;
+    if (const auto at = bytes.find("\3SELECT"); at == 4 && !in_transaction) {
+      std::string refusal = "SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = 9006";
+      refusal.resize(bytes.size() - 5, ' ');
+      bytes.replace(5, refusal.size(), refusal);
+    }
+    return Proxy::Verdict::pass;
+  });
+  db.run("BEGIN");
+  outbox::OutboxWriter{db.get()}.schedule(order(1, "1"), 0s);
+  db.run("COMMIT");
+  const auto relay = start(outbox::MySqlStore{address.at(proxy.port()).url(plaintext)}, recorder, quick());
+  EXPECT_TRUE(arrive(1));
+}
+
+TEST_F(Production, inbox_that_cannot_take_a_row_throws_instead_of_calling_it_a_repeat) {
+  db.run("ALTER TABLE outbox_messages_inbox ADD CHECK (consumer <> 'mailer')");
+  db.run("BEGIN");
+  EXPECT_TRUE(fails(ErrorKind::database, "inbox", [&] { return outbox::Inbox{db.get()}.first_time("mailer", "a"); }));
 }
 
 TEST_F(ExclusiveProduction, read_only_server_is_an_outage_even_for_an_account_that_could_write) {

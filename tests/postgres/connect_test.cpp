@@ -22,6 +22,7 @@ TEST(PostgresUrl, that_makes_no_sense_is_refused_before_connecting) {
       {"postgres://app:s3cret@db", "one database"},
       {"postgres://app:s3cret/x@db/shop", "%2F"},
       {"postgres://app@db/shop?s3cret=1", "does not know"},
+      {"postgres://app@db/shop?service=prod", "PGSERVICE"},
       {"postgres://app:s3cret@db/shop?sslmode=requried", "sslmode"},
       {"postgres://app:s3cret@db/shop?sslmode=disable&sslrootcert=ca.pem", "both disabled and asked for"},
       {"postgres://app:s3cret@db/shop?sslcert=me.pem", "ssl-key"},
@@ -42,7 +43,8 @@ TEST_F(PgConnect, wrong_password_database_or_port_is_named_without_the_password)
 }
 
 TEST_F(PgConnect, takes_the_parameters_of_libpq_and_a_unix_socket) {
-  const Pg local{address.url("?application_name=wallet&connect_timeout=5&host=%40outbox")};
+  const Pg local{"postgres://" + address.credentials + "@/" + name +
+                 "?application_name=wallet&connect_timeout=5&host=%40outbox&port=" + std::to_string(address.port)};
   EXPECT_EQ(local.value("SELECT concat(current_setting('application_name'), inet_client_addr())"), "wallet");
 }
 
@@ -97,6 +99,15 @@ TEST_F(PgConnect, credentials_callback_follows_a_rotation_and_may_fail) {
     db.commit(numbered(1, 1));
     ASSERT_TRUE(drains());
   }
+}
+
+TEST_F(PgConnect, read_that_finds_the_server_read_only_is_not_used) {
+  auto owned = std::make_unique<outbox::detail::postgres::Connection>(
+      outbox::detail::postgres::parse_endpoint(address.url(), {}), std::stop_token{});
+  owned->execute("SET default_transaction_read_only = on");
+  outbox::detail::SqlSession session{std::move(owned), outbox::detail::postgres::dialect,
+                                     outbox::detail::TableName{outbox::default_table}};
+  EXPECT_TRUE(fails(ErrorKind::read_only, "primary", [&] { session.scan({{}, {outbox::detail::every_id}, 1}); }));
 }
 
 TEST_F(PgConnect, read_only_server_is_an_outage) {

@@ -81,6 +81,19 @@ TEST_F(Scheduling, open_cancel_holds_up_no_other_message_and_its_rollback_releas
   EXPECT_FALSE(has(log.text(), "retry"));
 }
 
+TEST_F(Scheduling, cancel_holds_up_no_neighbouring_id_whether_or_not_it_finds_its_own) {
+  const auto named = [](const char* id) { return Message{.aggregate_type = "T", .message_id = id}; };
+  db->schedule(named("d"), 1h);
+  const auto open = database->connect();
+  open->begin();
+  EXPECT_FALSE(open->writer().cancel("b"));
+  EXPECT_TRUE(open->writer().cancel("d"));
+  // A wait would outlast the server's patience or the test's.
+  for (const char* id : {"a", "c", "e"}) db->schedule(named(id), 1h);
+  open->commit();
+  EXPECT_EQ(database->scheduled(), 3);
+}
+
 TEST_F(Scheduling, many_due_together_enter_once_and_in_order_though_replies_are_lost) {
   const auto due = std::chrono::system_clock::now();
   db->begin();
@@ -106,13 +119,7 @@ TEST_F(Scheduling, message_enters_behind_a_backlog_that_has_paused_the_reading) 
 }
 
 TEST_F(Scheduling, each_message_is_cancelled_or_enters_once_while_two_movers_race_the_canceller) {
-  Texts ids;
-  db->begin();
-  for (const Message& message : numbered(600, 600)) {
-    ids.push_back(db->writer().schedule(message, 3ms * std::ssize(ids)));
-  }
-  db->commit();
-  std::set<std::string> expected{ids.begin(), ids.end()};
+  std::set<std::string> expected;
   {
     // As two relays would that both believed they held the lease.
     const auto move = [&](const std::stop_token& stop) {
@@ -121,18 +128,25 @@ TEST_F(Scheduling, each_message_is_cancelled_or_enters_once_while_two_movers_rac
       }
     };
     const std::array movers{std::jthread{move}, std::jthread{move}};
-    // From just ahead of what has moved, and two at a time in reverse, which would deadlock with a mover that waited.
-    for (std::size_t at = 0;
-         (at = std::max(at, static_cast<std::size_t>(database->pending()) + 600 - expected.size())) + 1 < ids.size();
-         at += 4) {
+    // The head start grows after each race that the canceller wins and shrinks after each that it loses.
+    std::array<int, 2> races{};
+    for (Clock::duration head_start = 0ms; races[0] < 40 || races[1] < 40;) {
+      const Texts ids = db->committing([delay = 5ms + std::max(-head_start, Clock::duration{})](outbox::AnyWriter to) {
+        return Texts{to.schedule(order("", ""), delay), to.schedule(order("", ""), delay)};
+      });
+      std::this_thread::sleep_for(head_start);
       db->begin();
-      for (const std::string& id : {ids[at + 1], ids[at]}) {
-        if (db->writer().cancel(id)) expected.erase(id);
+      // In reverse, which would deadlock with a mover that waited.
+      for (const std::string& id : {ids[1], ids[0]}) {
+        const bool cancelled = db->writer().cancel(id);
+        if (!cancelled) expected.insert(id);
+        ++races.at(cancelled ? 1 : 0);
+        head_start += cancelled ? 200us : -200us;
       }
       db->commit();
     }
-    ASSERT_TRUE(eventually([&] { return database->scheduled() == 0; }));
   }
+  EXPECT_EQ(database->scheduled(), 0);
   const auto relay = relay_to_recorder();
   ASSERT_TRUE(drains());
   std::multiset<std::string> arrived;

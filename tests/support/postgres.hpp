@@ -39,8 +39,8 @@ class Pg {
   [[nodiscard]] long pending() const { return count("status = 'PENDING'"); }
 
   /// Writes in one transaction, and gives the ids.
-  std::vector<std::string> commit(
-      const std::vector<outbox::Message>& messages) const {  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  std::vector<std::string> commit(const std::vector<outbox::Message>& messages) const {
     run("BEGIN");
     auto ids = outbox::OutboxWriter{get()}.write(messages);
     run("COMMIT");

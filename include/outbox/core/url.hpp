@@ -25,7 +25,7 @@ std::optional<Number> parse_number(std::string_view text, int base = 10) {
 /// Its errors quote nothing of the URL: in a malformed one, any part may be the password.
 class Url {
  public:
-  enum class Hosts { one, several };
+  enum class Hosts { one, several, several_or_none };
   struct Address {
     std::string host;
     std::optional<std::uint16_t> port;
@@ -55,10 +55,9 @@ class Url {
     require(text.find('#') == std::string_view::npos, "has a '#': write it as %23");
     std::string_view location = take_until(text, "?");
     std::string_view list = take_until(location, "/");
-    require(hosts == Hosts::several || list.find(',') == std::string_view::npos, "names more than one host");
-    do {
-      addresses.push_back(parse_address(take_until(list, ",")));
-    } while (!list.empty());
+    require(hosts != Hosts::one || list.find(',') == std::string_view::npos, "names more than one host");
+    if (list.empty() && hosts == Hosts::several_or_none) addresses.emplace_back();
+    while (addresses.empty() || !list.empty()) addresses.push_back(parse_address(take_until(list, ",")));
     host = addresses.front().host;
     port = addresses.front().port;
     if (location.ends_with('/')) location.remove_suffix(1);

@@ -32,11 +32,7 @@ class Scheduler {
  public:
   /// `options` must outlive the scheduler.
   Scheduler(const RelayOptions& options, std::span<const SendLimits> routes, PickRoute pick_route, std::uint32_t seed)
-      : options_{&options},
-        pick_route_{std::move(pick_route)},
-        lease_{options.lease},
-        scanner_{options.poll_interval},
-        timetable_{options.poll_interval} {
+      : options_{&options}, pick_route_{std::move(pick_route)}, lease_{options.lease}, scanner_{options.poll_interval} {
     for (std::uint32_t i = 0; i < routes.size(); ++i) {
       SendLimits limits = routes[i];
       // Routes that hang must leave some of `max_unsettled` to the others.

@@ -12,8 +12,6 @@ namespace outbox::detail {
 /// schedules nothing pays no statement and no connection for it.
 class Timetable {
  public:
-  explicit Timetable(Duration poll_interval) : look_interval_{poll_interval} {}
-
   /// A backlog that pauses the scans must not keep messages from taking their places.
   [[nodiscard]] Time due(bool scans_paused) const {
     return std::max(not_before_, scans_paused ? std::min(next_, looked_at_ + paused_interval) : next_);
@@ -21,7 +19,7 @@ class Timetable {
 
   /// Whether the scan that starts now is to look. Under load, scans are far more frequent than is needed for that.
   bool begin_look(Time now) {
-    if (now < looked_at_ + look_interval_) return false;
+    if (now < looked_at_ + look_interval) return false;
     looked_at_ = now;
     return true;
   }
@@ -40,10 +38,11 @@ class Timetable {
     looked(moved.next_in, now);
     // What is due and did not move is locked by a transaction that cancels it.
     const bool locked = moved.count == 0 && moved.next_in && moved.next_in->count() <= 0;
-    not_before_ = locked ? now + look_interval_ : at_once;
+    not_before_ = locked ? now + look_interval : at_once;
   }
 
  private:
+  static constexpr std::chrono::milliseconds look_interval{25};
   static constexpr std::chrono::milliseconds paused_interval{250};
 
   static Time at(std::optional<std::chrono::microseconds> from_now, Time now) {
@@ -51,7 +50,6 @@ class Timetable {
     return now + std::max(*from_now, std::chrono::microseconds{0});
   }
 
-  Duration look_interval_;
   Time looked_at_ = at_once;
   Time next_ = never;
   Time not_before_ = at_once;

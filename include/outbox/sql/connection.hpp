@@ -22,10 +22,11 @@ class SqlConnection {
   virtual std::uint64_t execute(std::string_view sql) = 0;
   /// On the primary, even through a proxy that sends reads to replicas.
   virtual void query(std::string_view sql, const std::function<void(SqlRow)>& on_row) = 0;
-  /// In one round trip, but such a proxy may send it to a replica, unless it takes locks.
+  /// In one round trip, but such a proxy may send it to a replica.
   virtual void query_anywhere(std::string_view sql, const std::function<void(SqlRow)>& on_row) = 0;
   /// All or none. The server gets them together with their COMMIT, so that we cannot freeze while holding a lock.
-  virtual void transact(std::span<const std::string> statements) = 0;
+  /// `on_row`, if set, is for a single SELECT.
+  virtual void transact(std::span<const std::string> statements, const std::function<void(SqlRow)>& on_row) = 0;
 };
 
 template <class Number = std::int64_t>

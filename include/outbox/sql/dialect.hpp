@@ -25,14 +25,17 @@ struct Dialect {
 
   /// What follows a table's name to fix the plan, or nothing.
   std::string_view by_primary_key;
-  std::string_view by_time;  ///< Of the scheduled messages and of the inbox.
+  std::string_view by_number;  ///< Of the scheduled messages.
+  std::string_view by_time;    ///< Of the scheduled messages and of the inbox.
   /// A test of the status that leaves the choice of index to the ids.
   std::string_view is_pending;
   /// What follows FROM to give the `id` and `size_bytes` of at least the first `limit` pending rows in the ranges.
   std::string (*pending_rows)(const std::string& table, std::string_view shelved, std::span<const IdRange> ranges,
                               std::size_t limit);
-  /// The start of a DELETE that finds its rows by the primary key.
-  std::string (*delete_from)(const std::string& table);
+  /// The start of a DELETE, with one of those hints.
+  std::string (*delete_from)(const std::string& table, std::string_view hint);
+  /// Whether an INSERT that meets a duplicate locks it.
+  bool locks_duplicates;
   /// Returns once the transactions that have written to the table have ended. Null if an UPDATE waits for them anyway.
   void (*await_writers)(SqlConnection& db, const std::string& table);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -99,7 +100,14 @@ class SqlSession final : public StoreSession {
   std::size_t confirm(std::span<const Anchor> rows) override {
     const std::size_t marked = publish_pairs(rows);
     if (marked == rows.size() || sql_.await_writers == nullptr) return marked;
-    sql_.await_writers(*db_, table_.messages());
+    std::set<RowId> unseen;
+    std::string ids;
+    for (const Anchor& row : rows) {
+      if (unseen.insert(row.id).second) add_to_list(ids, row.id);
+    }
+    db_->query("SELECT id FROM " + by_id() + " WHERE id IN (" + ids + ")",
+               [&](SqlRow row) { unseen.erase(sql_number(row[0])); });
+    if (!unseen.empty()) sql_.await_writers(*db_, table_.messages());
     return marked + publish_pairs(rows);
   }
 

@@ -41,11 +41,23 @@ class Composer {
 
   /// Changes no row if that id is scheduled already.
   [[nodiscard]] Statement schedule(const Message& message, std::string_view id, const Due& due) const {
-    Statement statement = begin_insert_unless_dup(table_->scheduled(), std::string{content_columns} + ",due_at");
+    Statement statement =
+        begin_insert(syntax_->insert_unless_dup.open, table_->scheduled(), std::string{content_columns} + ",due_at");
     append_content(statement, message, id);
     (statement.sql += ',') +=
         framed(due.is_delay() ? syntax_->after_now : syntax_->after_epoch, std::to_string(due.offset().count()));
     (statement.sql += ')') += syntax_->insert_unless_dup.close;
+    return statement;
+  }
+
+  [[nodiscard]] bool touches_duplicates() const { return !syntax_->touch_dup.open.empty(); }
+
+  /// Makes sure that there is a row to delete, and changes two if there was one. A DELETE that found none would lock
+  /// the gap, and two transactions that then scheduled in it would deadlock.
+  [[nodiscard]] Statement reserve(std::string_view id) const {
+    Statement statement = begin_insert("INSERT INTO ", table_->scheduled(), std::string{content_columns} + ",due_at");
+    append_content(statement, {}, id);
+    statement.sql += "," + framed(syntax_->after_now, "0") + ")" + framed(syntax_->touch_dup, "due_at = due_at");
     return statement;
   }
 
@@ -55,19 +67,21 @@ class Composer {
     return statement;
   }
 
-  /// Changes no row if the inbox has that pair, and waits for a transaction that is adding it.
+  /// Changes exactly one row unless the inbox has that pair, and waits for a transaction that is adding it.
   [[nodiscard]] Statement receive(std::string_view consumer, std::string_view id) const {
-    Statement statement = begin_insert_unless_dup(table_->inbox(), "consumer,message_id");
+    Statement statement = begin_insert("INSERT INTO ", table_->inbox(), "consumer,message_id");
     syntax_->append_text(statement, consumer);
     statement.sql += ',';
     syntax_->append_text(statement, id);
-    (statement.sql += ')') += syntax_->insert_unless_dup.close;
+    (statement.sql += ')') += touches_duplicates() ? framed(syntax_->touch_dup, "received_at = received_at")
+                                                   : std::string{syntax_->insert_unless_dup.close};
     return statement;
   }
 
  private:
-  [[nodiscard]] Statement begin_insert_unless_dup(const std::string& table, const std::string& columns) const {
-    return {std::string{syntax_->insert_unless_dup.open} + syntax_->quote_name(table) + "(" + columns + ")VALUES(", {}};
+  [[nodiscard]] Statement begin_insert(std::string_view verb, const std::string& table,
+                                       const std::string& columns) const {
+    return {std::string{verb} + syntax_->quote_name(table) + "(" + columns + ")VALUES(", {}};
   }
 
   /// Adds a row if it fits.

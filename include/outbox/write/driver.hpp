@@ -1,4 +1,5 @@
 #pragma once
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,17 +40,22 @@ class SqlDriver : public Connection {
   }
   /// False if that id is scheduled already.
   bool schedule(const Message& message, const std::string& id, const Due& due) {
-    return changes(composer({&message, 1}).schedule(message, id, due), "schedule a message");
+    return changes(composer({&message, 1}).schedule(message, id, due), "schedule a message") == 1;
   }
-  bool cancel(std::string_view id) { return changes(composer({}).cancel(id), "cancel a message"); }
+  bool cancel(std::string_view id) {
+    constexpr std::string_view task = "cancel a message";
+    const Composer sql = composer({});
+    const bool existed = !sql.touches_duplicates() || changes(sql.reserve(id), task) == 2;
+    return changes(sql.cancel(id), task) == 1 && existed;
+  }
   /// False if the inbox has that pair.
   bool receive(std::string_view consumer, std::string_view id) {
-    return changes(composer({}).receive(consumer, id), "write to the inbox");
+    return changes(composer({}).receive(consumer, id), "write to the inbox") == 1;
   }
 
  private:
   Composer composer(std::span<const Message> messages) { return {this->syntax_for(messages), table_}; }
-  bool changes(const Statement& statement, std::string_view task) { return this->run({&statement, 1}, task) > 0; }
+  std::uint64_t changes(const Statement& statement, std::string_view task) { return this->run({&statement, 1}, task); }
 
   TableName table_;
 };

@@ -29,6 +29,9 @@ struct Syntax {
   Frame after_epoch;        ///< Around microseconds.
   Frame after_now;          ///< Likewise, on the database's clock.
   Frame insert_unless_dup;  ///< Around the table and its row.
+  /// Around "time = time" after an INSERT, to lock and change a duplicate, which then counts as two rows. Empty where
+  /// `insert_unless_dup` hides no other error and a DELETE locks no gap.
+  Frame touch_dup;
   /// SQL and parameters together. A longer list of messages takes more statements.
   std::size_t max_statement_bytes = std::size_t{1} << 20U;
 };

@@ -36,11 +36,12 @@ class Connection final : public SqlConnection {
   /// Every proxy keeps a transaction on the primary.
   void query(std::string_view sql, const std::function<void(SqlRow)>& on_row) override {
     execute("START TRANSACTION");
-    query_anywhere(sql, on_row);
+    run(db_.get(), sql, task_);
+    read_rows(on_row);
     execute(commit_sql);
   }
 
-  void transact(std::span<const std::string> statements) override {
+  void transact(std::span<const std::string> statements, const std::function<void(SqlRow)>& on_row) override {
     if (!std::exchange(takes_scripts_, true) &&
         mysql_set_server_option(db_.get(), MYSQL_OPTION_MULTI_STATEMENTS_ON) != 0) {
       throw last_error(db_.get(), task_);
@@ -50,8 +51,9 @@ class Connection final : public SqlConnection {
     script += commit_sql;
     int status = mysql_real_query(db_.get(), script.data(), script.size()) == 0 ? 0 : 1;
     for (; status == 0; status = mysql_next_result(db_.get())) {
-      const Result unread{mysql_store_result(db_.get())};
+      const Result result{mysql_store_result(db_.get())};
       if (mysql_errno(db_.get()) != 0) break;
+      if (result && on_row) for_each_row(result.get(), on_row);
     }
     if (status < 0) return;
     const auto error = std::make_exception_ptr(last_error(db_.get(), task_));
@@ -60,20 +62,34 @@ class Connection final : public SqlConnection {
   }
 
   void query_anywhere(std::string_view sql, const std::function<void(SqlRow)>& on_row) override {
-    run(db_.get(), sql, task_);
-    const Result result{mysql_use_result(db_.get())};
-    if (!result) throw last_error(db_.get(), task_);
-    std::vector<std::string_view> fields(mysql_num_fields(result.get()));
-    while (MYSQL_ROW row = mysql_fetch_row(result.get())) {
-      const unsigned long* lengths = mysql_fetch_lengths(result.get());
+    // After a SET that it does not know, ProxySQL refuses whatever its rules would send to a replica.
+    constexpr unsigned locked_to_hostgroup = 9006;
+    if (!locked_to_primary_) {
+      if (mysql_real_query(db_.get(), sql.data(), sql.size()) == 0) return read_rows(on_row);
+      if (mysql_errno(db_.get()) != locked_to_hostgroup) throw last_error(db_.get(), task_);
+      locked_to_primary_ = true;
+    }
+    query(sql, on_row);
+  }
+
+ private:
+  static void for_each_row(MYSQL_RES* result, const std::function<void(SqlRow)>& on_row) {
+    std::vector<std::string_view> fields(mysql_num_fields(result));
+    while (MYSQL_ROW row = mysql_fetch_row(result)) {
+      const unsigned long* lengths = mysql_fetch_lengths(result);
       for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = {row[i], lengths[i]};
       on_row(fields);
     }
+  }
+
+  void read_rows(const std::function<void(SqlRow)>& on_row) {
+    const Result result{mysql_use_result(db_.get())};
+    if (!result) throw last_error(db_.get(), task_);
+    for_each_row(result.get(), on_row);
     // A result that was cut short must not pass for a whole one: the missing rows would be overtaken.
     if (mysql_errno(db_.get()) != 0) throw last_error(db_.get(), task_);
   }
 
- private:
   /// Overrides whatever the server's defaults or `init_connect` could do to our statements.
   void configure() {
     std::string settings =
@@ -103,6 +119,7 @@ class Connection final : public SqlConnection {
   Handle db_;
   SocketInterrupter interrupter_;
   bool takes_scripts_ = false;
+  bool locked_to_primary_ = false;
 };
 
 }  // namespace outbox::detail::mysql

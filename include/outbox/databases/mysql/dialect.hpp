@@ -24,6 +24,7 @@ inline constexpr Dialect dialect{
     .is_read_only = is_read_only,
     // On a small table the optimiser would scan, and an UPDATE would wait for the writers' open rows.
     .by_primary_key = " FORCE INDEX (PRIMARY)",
+    .by_number = " FORCE INDEX (by_id)",
     .by_time = " FORCE INDEX (by_time)",
     .is_pending = "status = 'PENDING'",
     .pending_rows =
@@ -32,7 +33,9 @@ inline constexpr Dialect dialect{
                  " AND " + in_ranges("id", ranges) + " ORDER BY id LIMIT " + std::to_string(limit);
         },
     // Only the form for several tables takes a hint.
-    .delete_from = [](const std::string& table) { return "DELETE t FROM " + table + " t FORCE INDEX (PRIMARY)"; },
+    .delete_from = [](const std::string& table,
+                      std::string_view hint) { return "DELETE t FROM " + table + " t" + std::string{hint}; },
+    .locks_duplicates = true,
     .await_writers = nullptr,
     .schema = schema,
     .describe = describe,

@@ -46,8 +46,9 @@ inline constexpr Syntax mysql_syntax{
     .object = {"JSON_OBJECT(", ")"},
     .after_epoch = {"TIMESTAMP'1970-01-01 00:00:00' + INTERVAL (", ") MICROSECOND"},
     .after_now = {"UTC_TIMESTAMP(6) + INTERVAL (", ") MICROSECOND"},
-    // ON DUPLICATE KEY counts a row either way if the client asked for found rows.
     .insert_unless_dup = {"INSERT IGNORE INTO ", ""},
+    // A duplicate that is left as it is counts as one row, like a new one, if the client asked for found rows.
+    .touch_dup = {" ON DUPLICATE KEY UPDATE ", " + INTERVAL 1 MICROSECOND"},
 };
 
 }  // namespace outbox

@@ -57,7 +57,7 @@ inline bool create(SqlConnection& db, const TableName& table, std::span<const st
                                table.messages() + "'))::text"};
   all.insert(all.end(), statements.begin(), statements.end());
   try {
-    db.transact(all);
+    db.transact(all, {});
     return true;
   } catch (const Error& error) {
     constexpr std::string_view duplicate_table = "42P07";

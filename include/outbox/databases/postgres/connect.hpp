@@ -26,7 +26,9 @@ struct Finish {
 using Handle = std::unique_ptr<PGconn, Finish>;
 
 inline std::string address_of(PGconn* db) {
-  return "PostgreSQL at " + printable(host_and_port(PQhost(db), parse_number<int>(PQport(db)).value_or(5432)));
+  const char* port = PQport(db);
+  return "PostgreSQL at " +
+         printable(host_and_port(PQhost(db), parse_number<int>(port == nullptr ? "" : port).value_or(5432)));
 }
 
 /// False at the deadline.
@@ -85,12 +87,12 @@ inline Handle open_host(const Endpoint& endpoint, const Url::Address& host) {
   if (PQstatus(db) == CONNECTION_BAD) throw connect_error(db);
   PQsetErrorVerbosity(db, PQERRORS_VERBOSE);
   PQsetNoticeProcessor(db, [](void* /*context*/, const char* /*notice*/) {}, nullptr);
-  const Time deadline = std::chrono::steady_clock::now() + endpoint.timeout;
+  const Time deadline = std::chrono::steady_clock::now() + endpoint.connect_timeout;
   for (auto need = PGRES_POLLING_WRITING; need != PGRES_POLLING_OK; need = PQconnectPoll(db)) {
     if (need == PGRES_POLLING_FAILED) throw connect_error(db);
     if (!await_socket(db, need == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline)) {
       throw diagnoses::unreachable.error("connect to " + address_of(db),
-                                         "no answer within " + in_words(endpoint.timeout));
+                                         "no answer within " + in_words(endpoint.connect_timeout));
     }
   }
   PQsetErrorVerbosity(db, PQERRORS_DEFAULT);

@@ -67,7 +67,10 @@ class Connection final : public SqlConnection {
   }
   void query_anywhere(std::string_view sql, const std::function<void(SqlRow)>& on_row) override { query(sql, on_row); }
 
-  void transact(std::span<const std::string> statements) override { run({statements.begin(), statements.end()}); }
+  void transact(std::span<const std::string> statements, const std::function<void(SqlRow)>& on_row) override {
+    if (on_row) return query(statements.front(), on_row);
+    run({statements.begin(), statements.end()});
+  }
 
   [[nodiscard]] PGconn* get() const { return db_.get(); }
   [[nodiscard]] const SocketSwitch& socket() const { return socket_; }
@@ -118,13 +121,16 @@ class Connection final : public SqlConnection {
   }
 
   Result next_result() {
-    while (PQisBusy(db_.get()) != 0) {
+    for (Time heard_at = std::chrono::steady_clock::now(); PQisBusy(db_.get()) != 0;) {
       const int unsent = PQflush(db_.get());
       require(unsent >= 0);
       // Flushing also reads.
       if (PQisBusy(db_.get()) == 0) break;
-      if (!await_socket(db_.get(), unsent == 0 ? POLLIN : POLLIN | POLLOUT,
-                        std::chrono::steady_clock::now() + timeout_)) {
+      // In slices, because libpq can leave the end of a TLS record in OpenSSL, where poll does not see it.
+      const Time now = std::chrono::steady_clock::now();
+      if (await_socket(db_.get(), unsent == 0 ? POLLIN : POLLIN | POLLOUT, now + std::chrono::milliseconds{20})) {
+        heard_at = now;
+      } else if (now - heard_at > timeout_) {
         throw diagnoses::connection_lost.error(task_, "no answer within " + in_words(timeout_));
       }
       require(PQconsumeInput(db_.get()) == 1);

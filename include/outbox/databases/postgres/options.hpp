@@ -1,5 +1,7 @@
 #pragma once
 #include <libpq-fe.h>
+#include <unistd.h>
+#include <cstdlib>
 
 #include <algorithm>
 #include <chrono>
@@ -47,6 +49,7 @@ struct Endpoint {
   Credentials login;
   CredentialsCallback credentials;
   std::chrono::seconds timeout{};
+  std::chrono::seconds connect_timeout{};
 };
 
 /// Every keyword of this libpq, with what the environment makes of it.
@@ -65,7 +68,7 @@ inline void resolve_tls(Url& url, TlsOptions tls, Keywords defaults, Keywords& k
   tls.cert_file = url.take_parameter("sslcert").value_or(tls.cert_file);
   tls.key_file = url.take_parameter("sslkey").value_or(tls.key_file);
   tls = with_tls_files(url, std::move(tls));
-  std::string mode = lower_case(url.take_parameter("sslmode").value_or(defaults["sslmode"]));
+  const std::string mode = lower_case(url.take_parameter("sslmode").value_or(defaults["sslmode"]));
   // libpq's three strict modes are one here: TLS that is asked for is verified in full.
   const bool strict = mode == "require" || mode == "verify-ca" || mode == "verify-full";
   url.require(strict || mode == "prefer" || mode == "allow" || mode == "disable",
@@ -77,6 +80,9 @@ inline void resolve_tls(Url& url, TlsOptions tls, Keywords defaults, Keywords& k
   if (!verified) return;
 
   if (tls.ca_file.empty()) tls.ca_file = defaults["sslrootcert"];
+  const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe): libpq reads it too.
+  const std::string pinned = std::string{home == nullptr ? "" : home} + "/.postgresql/root.crt";
+  if (tls.ca_file.empty() && access(pinned.c_str(), F_OK) == 0) tls.ca_file = pinned;
   // Before version 16, libpq has no word for the system's authorities.
   if (tls.ca_file.empty() || tls.ca_file == "system") tls.ca_file = "/etc/ssl/certs/ca-certificates.crt";
   keywords["sslmode"] = "verify-full";
@@ -88,7 +94,7 @@ inline void resolve_tls(Url& url, TlsOptions tls, Keywords defaults, Keywords& k
 
 inline Endpoint parse_endpoint(std::string_view text, const PostgresOptions& options) {
   require_duration(options.timeout, "timeout");
-  Url url{text, "postgresql://user:password@host:5432/database", Url::Hosts::several};
+  Url url{text, "postgresql://user:password@host:5432/database", Url::Hosts::several_or_none};
   url.require(url.scheme == "postgresql" || url.scheme == "postgres", "does not start with postgresql://");
   url.require(!url.path.empty() && url.path.find('/') == std::string::npos, "must name one database");
   Endpoint endpoint{.hosts = url.addresses,
@@ -96,12 +102,15 @@ inline Endpoint parse_endpoint(std::string_view text, const PostgresOptions& opt
                     .login = {url.take_parameter("user").value_or(url.user),
                               url.take_parameter("password").value_or(url.password.value_or(""))},
                     .credentials = options.credentials,
-                    .timeout = options.timeout};
+                    .timeout = options.timeout,
+                    .connect_timeout = options.timeout};
   if (const auto folder = url.take_parameter("host")) endpoint.hosts = {{*folder, url.port}};
   if (const auto port = url.take_number<std::uint16_t>("port")) endpoint.hosts.front().port = port;
   if (const int seconds = url.take_number<int>("connect-timeout").value_or(0); seconds > 0) {
-    endpoint.timeout = std::chrono::seconds{seconds};
+    endpoint.connect_timeout = std::chrono::seconds{seconds};
   }
+  // We could not see what such a file asks of TLS, and would override it.
+  url.require(!url.take_parameter("service"), "names a service: spell its settings out, or set PGSERVICE");
   const Keywords defaults = default_keywords();
   resolve_tls(url, options.tls, defaults, endpoint.keywords);
   for (const auto& [name, value] : url.query) {

@@ -46,6 +46,7 @@ inline constexpr Syntax postgres_syntax{
     .after_epoch = {"timestamptz 'epoch' + (", ")::float8 * interval '1 microsecond'"},
     .after_now = {"clock_timestamp() + (", ")::float8 * interval '1 microsecond'"},
     .insert_unless_dup = {"INSERT INTO ", " ON CONFLICT DO NOTHING"},
+    .touch_dup = {},
 };
 
 }  // namespace outbox
