@@ -6,6 +6,7 @@ option(OUTBOX_BUILD_TESTS "Build the tests, the demo and the benchmark" OFF)
 option(OUTBOX_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)
+set(outbox_page_folder ${PROJECT_SOURCE_DIR}/include/outbox/dashboard/page)
 include(cmake/outbox-dependencies.cmake)
 
 foreach(component IN LISTS outbox_components)

@@ -1,3 +1,4 @@
+set(outbox_page_folder "${CMAKE_CURRENT_LIST_DIR}/page")
 include("${CMAKE_CURRENT_LIST_DIR}/outbox-dependencies.cmake")
 
 # With no component named, all whose dependencies are there can be linked.

@@ -1,6 +1,8 @@
 # Finds what each component needs, both in the source tree and for the installed package.
 
-set(outbox_components core mysql postgres redis rabbitmq kafka webhook testing)
+set(outbox_components core mysql postgres redis rabbitmq kafka webhook dashboard testing)
+
+include("${CMAKE_CURRENT_LIST_DIR}/outbox-page.cmake")
 
 # Each _outbox_find_<component> sets `includes` and `libraries`, or else `package` to what should be installed.
 
@@ -75,6 +77,18 @@ endmacro()
 macro(_outbox_find_webhook)
   _outbox_find_openssl()
   _outbox_find_library(CURL curl libcurl4-openssl-dev curl/curl.h)
+endmacro()
+
+# The caller sets `outbox_page_folder`.
+macro(_outbox_find_dashboard)
+  _outbox_find_library(MICROHTTPD microhttpd libmicrohttpd-dev microhttpd.h)
+  find_file(OUTBOX_CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js DOC "Chart.js 3, as one script")
+  if(OUTBOX_CHART_JS)
+    outbox_embed_page("${outbox_page_folder}" "${OUTBOX_CHART_JS}" "${CMAKE_BINARY_DIR}/outbox-generated/outbox_dashboard_files.hpp")
+    list(APPEND includes "${CMAKE_BINARY_DIR}/outbox-generated")
+  else()
+    set(package libjs-chart.js)
+  endif()
 endmacro()
 
 macro(_outbox_find_testing)

@@ -10,6 +10,7 @@
 #include "bench/delays.hpp"
 #include "bench/drain.hpp"
 #include "bench/latency.hpp"
+#include "bench/operations.hpp"
 #include "bench/postgres.hpp"
 #include "bench/routes.hpp"
 #include "bench/wakeups.hpp"
@@ -22,20 +23,21 @@ int main(int argc, char** argv) try {
     return 0;
   }
   using Part = std::pair<std::string_view, void (*)()>;
-  const std::array<Part, 11> parts{{{"drain", bench::drain_part},
+  const std::array<Part, 12> parts{{{"drain", bench::drain_part},
                                     {"blocked", bench::blocked_part},
                                     {"shapes", bench::shapes_part},
                                     {"memory", bench::memory_part},
                                     {"write", bench::write_part},
                                     {"routes", bench::routes_part},
                                     {"flood", bench::flood_part},
+                                    {"operations", bench::operations_part},
                                     {"postgres", bench::postgres_part},
                                     {"delays", bench::delays_part},
                                     {"wakeups", bench::wakeups_part},
                                     {"brokers", bench::brokers_part}}};
   if (argc > 2 || (argc == 2 && std::ranges::count(parts, argv[1], &Part::first) == 0)) {
-    std::cerr
-        << "usage: ./dev bench [drain|blocked|shapes|memory|write|routes|flood|postgres|delays|wakeups|brokers]\n";
+    std::cerr << "usage: ./dev bench "
+                 "[drain|blocked|shapes|memory|write|routes|flood|operations|postgres|delays|wakeups|brokers]\n";
     return 2;
   }
 

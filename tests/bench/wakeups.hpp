@@ -90,8 +90,11 @@ inline std::jthread consume_into(Stopwatch& watch) {
   return std::jthread{[&](const std::stop_token& stop) {
     outbox::detail::kafka::Reader reader{
         {{"bootstrap.servers", kafka_host()}, {"socket.nagle.disable", "true"}}, outbox::detail::new_uuid(), stream};
-    reader.discover(10s);
+    while (!stop.stop_requested() && !(reader.discover(1s) && reader.any_topic()))
+      std::cerr << "  (waiting for the topic)\n";
     while (!stop.stop_requested()) {
+      if (const std::string fault = reader.take_fault(); !fault.empty())
+        std::cerr << "  (the consumer: " << fault << ")\n";
       if (const auto record = reader.next(50ms))
         watch.acknowledge(std::string{outbox::detail::kafka::header_of(*record, "id").value_or("")});
     }

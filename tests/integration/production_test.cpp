@@ -31,7 +31,7 @@ TEST_F(Production, documented_grants_are_enough_for_each_job) {
   needs("SELECT, INSERT, UPDATE", "_inbox", [](MYSQL* own) { EXPECT_TRUE(outbox::Inbox{own}.first_time("c", "m")); });
   needs("SELECT, DELETE", "_inbox", [&](MYSQL* /*own*/) { EXPECT_EQ(limited.purge_inbox(1ms), 1U); });
 
-  grant("SELECT, INSERT, UPDATE", "");
+  grant("SELECT, INSERT, UPDATE, DELETE", "");
   grant("SELECT, UPDATE", "_state");
   grant("SELECT, UPDATE, DELETE", "_scheduled");
   recorder.answer_next(Outcome::refused("once"));

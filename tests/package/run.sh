@@ -40,6 +40,10 @@ out/service "${OUTBOX_TEST_MYSQL:?}" "$OUTBOX_TEST_REDIS/7" &>log || fail "the s
 [[ $(tail -n +4 log | xargs -d '\n') == 'key 322 type OrderCreated payload {"total":42.5} headers {}' ]] ||
   fail "the stream does not hold exactly the message"
 
+configure "-DCOMPONENTS=mysql;postgres;dashboard" || fail "find_package with the dashboard"
+grep -qF '"/main.js"' out/outbox-generated/* || fail "the installed package does not embed the page"
+refuses "'dashboard' needs libjs-chart.js" -DCOMPONENTS=dashboard -DOUTBOX_CHART_JS=OFF
+
 no_hiredis=-DOUTBOX_HIREDIS_LIBRARY=OFF
 configure -DCOMPONENTS=mysql || fail "find_package with one component"
 ! grep HIREDIS out/CMakeCache.txt >log || fail "it looked for a dependency that was not asked for"

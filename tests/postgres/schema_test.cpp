@@ -42,7 +42,7 @@ TEST_F(PgSchema, printed_script_and_the_documented_grants_are_enough_for_each_jo
   EXPECT_TRUE(
       fails(ErrorKind::access_denied, "schema public", [&] { outbox::PostgresStore{url, {.table = "b"}}.migrate(); }));
 
-  grant("SELECT, INSERT, UPDATE", R"("Events")");
+  grant("SELECT, INSERT, UPDATE, DELETE", R"("Events")");
   grant("SELECT, UPDATE", R"("Events_state")");
   grant("SELECT, UPDATE, DELETE", R"("Events_scheduled")");
   recorder.answer_next(Outcome::refused("once"));

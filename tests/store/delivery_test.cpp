@@ -118,11 +118,11 @@ TEST_F(Store, lease_is_with_one_at_a_time_until_it_is_released_or_runs_out) {
   const auto session = store.backend().connect({});
   EXPECT_EQ(session->claim_lease("a'", 1h), "a'");
   EXPECT_EQ(session->claim_lease("b", 1h), "a'");
-  EXPECT_FALSE(session->renew_lease("b", 1h));
+  EXPECT_FALSE(session->renew_lease("b", 1h, ""));
   session->release_lease("b");
-  EXPECT_TRUE(session->renew_lease("a'", 1ms));
+  EXPECT_TRUE(session->renew_lease("a'", 1ms, ""));
   EXPECT_TRUE(eventually([&] { return session->claim_lease("b", 1h) == "b"; }));
-  EXPECT_FALSE(session->renew_lease("a'", 1h));
+  EXPECT_FALSE(session->renew_lease("a'", 1h, ""));
   session->release_lease("b");
   EXPECT_EQ(session->claim_lease("c", 1h), "c");
 }

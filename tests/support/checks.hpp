@@ -30,7 +30,7 @@ inline testing::AssertionResult has(std::string_view text, std::string_view part
 template <class Action>
 testing::AssertionResult fails(ErrorKind kind, std::string_view words, const Action& action) {
   try {
-    action();
+    static_cast<void>(action());
   } catch (const outbox::Error& error) {
     if (error.kind() != kind) return testing::AssertionFailure() << "another kind of error: " << error.what();
     if (has(error.what(), "s3cret")) return testing::AssertionFailure() << "a secret shows: " << error.what();

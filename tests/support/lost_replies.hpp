@@ -30,9 +30,12 @@ class Session final : public StoreSession {
     real_->mark(marks);
     reply("mark", true);
   }
+  std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) override { return real_->ages(rows); }
+  void report(const std::string& text) override { real_->report(text); }
+  Swept sweep(const Sweep& sweep) override { return real_->sweep(sweep); }
   Moved move_due() override { return reply("move", real_->move_due()); }
-  bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
-    return reply("renew", real_->renew_lease(holder, duration));
+  bool renew_lease(const std::string& holder, std::chrono::milliseconds duration, const std::string& text) override {
+    return reply("renew", real_->renew_lease(holder, duration, text));
   }
   std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) override {
     return reply("claim", real_->claim_lease(claimant, duration));

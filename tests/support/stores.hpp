@@ -17,6 +17,7 @@ namespace support {
 class Client {
  public:
   virtual ~Client() = default;
+  virtual void run(const std::string& /*sql*/) { throw std::logic_error{"memory has no SQL"}; }
   virtual void begin() = 0;
   virtual void commit() = 0;
   virtual void rollback() = 0;
@@ -47,6 +48,8 @@ class Database {
   virtual ~Database() = default;
   virtual outbox::Store store(const std::string& table) = 0;
   virtual std::unique_ptr<Client> connect() = 0;
+  [[nodiscard]] virtual std::string url() const { return "memory"; }
+  virtual Texts run(const std::string& /*sql*/) { throw std::logic_error{"memory has no SQL"}; }
   virtual long pending() = 0;
   virtual long scheduled() = 0;
   /// Each row that was refused, as "status attempts last_error".
@@ -61,6 +64,7 @@ template <class Connection>
 class SqlClient final : public Client {
  public:
   explicit SqlClient(const std::string& url) : db_{url} {}
+  void run(const std::string& sql) override { db_.run(sql); }
   void begin() override { db_.run("BEGIN"); }
   void commit() override { db_.run("COMMIT"); }
   void rollback() override { db_.run("ROLLBACK"); }
@@ -82,6 +86,8 @@ class SqlDatabase final : public Database {
 
   outbox::Store store(const std::string& table) override { return Store{url_, {.table = table}}; }
   std::unique_ptr<Client> connect() override { return std::make_unique<SqlClient<Connection>>(url_); }
+  [[nodiscard]] std::string url() const override { return url_; }
+  Texts run(const std::string& sql) override { return db_.run(sql); }
   long pending() override { return db_.pending(); }
   long scheduled() override { return std::stol(db_.value("SELECT COUNT(*) FROM outbox_messages_scheduled")); }
   Texts refusals() override {

@@ -16,7 +16,7 @@ std::string wakes(const Texts& events) {
 }
 
 TEST(BinlogFilter, follows_a_table_id_that_is_given_to_another_table) {
-  EXPECT_EQ(wakes({table_map('a', "SHOP", "outbox"), write_rows('a'), commit(), table_map('a', "shop", "outbox_state"),
+  EXPECT_EQ(wakes({table_map('a', "SHOP", "outbox"), write_rows('a'), commit(), table_map('a', "shop", "outbox_inbox"),
                    write_rows('a'), commit()}),
             "..!...");
 }
@@ -26,7 +26,7 @@ TEST(BinlogFilter, finds_the_table_in_a_statement_only_as_a_whole_name) {
     EXPECT_EQ(wakes({query(sql), query("COMMIT")}), ".!") << sql;
   }
   for (const char* sql :
-       {"INSERT INTO outbox_state VALUES (1)", "INSERT INTO old_outbox VALUES (1)", "UPDATE `outbox` SET a = 1"}) {
+       {"INSERT INTO outbox_inbox VALUES (1)", "INSERT INTO old_outbox VALUES (1)", "UPDATE `outbox` SET a = 1"}) {
     EXPECT_EQ(wakes({query(sql), commit()}), "..") << sql;
   }
 }

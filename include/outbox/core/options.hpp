@@ -5,6 +5,7 @@
 #include "outbox/core/backoff.hpp"
 #include "outbox/core/error.hpp"
 #include "outbox/core/log.hpp"
+#include "outbox/core/retention.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox {
@@ -33,6 +34,8 @@ struct RelayOptions {
   Logger log = log_warnings_to_stderr;
   /// Threads for each publisher that is a callable. Above 1 it is called from several at once, for different keys.
   std::size_t workers = 1;
+  /// How long published rows are kept. Zero deletes them when they are acknowledged, and `keep_for_ever` never does.
+  std::chrono::milliseconds retention = default_retention;
 };
 
 namespace detail {

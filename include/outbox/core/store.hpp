@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,6 +13,7 @@
 
 #include "outbox/core/delivery.hpp"
 #include "outbox/core/error.hpp"
+#include "outbox/core/time.hpp"
 
 namespace outbox {
 namespace detail {
@@ -45,7 +47,7 @@ struct ScanRequest {
   static constexpr std::size_t max_ranges = 32;
 
   std::optional<Anchor> anchor;
-  std::vector<IdRange> ranges;  ///< Ascending, and at least one.
+  std::vector<IdRange> ranges;  ///< Ascending. With none, it asks only for what is not about the rows.
   std::size_t limit = 0;
   Rows rows = Rows::all;
   bool ask_next_due = false;
@@ -58,6 +60,18 @@ struct ScanResult {
   std::string lease_holder;
   /// If asked: until the first scheduled message, if there is one.
   std::optional<std::chrono::microseconds> next_due_in;
+  bool paused = false;
+  std::int64_t commands = 0;  ///< Changes when an operator has changed rows.
+};
+
+struct Sweep {
+  IdRange ids;
+  std::chrono::milliseconds retention;
+};
+
+struct Swept {
+  std::size_t deleted = 0;
+  std::optional<RowId> resume_at;  ///< None once the rest are too young.
 };
 
 struct Moved {
@@ -74,7 +88,9 @@ struct Row {
   Delivery delivery;
   std::uint32_t bytes = 0;
   std::chrono::microseconds due_in{0};
-  std::string defect;  ///< Why no publisher can be given this row, if so.
+  std::string defect;                ///< Why no publisher can be given this row, if so.
+  std::chrono::microseconds age{0};  ///< When it was read.
+  Time created{};                    ///< On our clock.
 };
 
 struct FetchResult {
@@ -95,6 +111,8 @@ struct Marks {
   std::vector<RowId> published;
   std::vector<Refusal> refused;
   std::vector<RowId> shelved;  ///< To be given a `next_attempt_at` of now, if they have none.
+  /// Those of `published` with lower ids are deleted instead.
+  RowId delete_below = std::numeric_limits<RowId>::min();
 };
 
 /// One connection, for one thread. Each call is atomic on one snapshot, holds nothing afterwards, and
@@ -112,13 +130,20 @@ class StoreSession {
   /// Turns those of `rows` PUBLISHED that are pending, and says how many. It waits for one that has yet to commit,
   /// since a reader of the log may be ahead of the table.
   virtual std::size_t confirm(std::span<const Anchor> rows) = 0;
+  /// How long ago each of `rows` that is pending was created.
+  virtual std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) = 0;
+  /// Leaves a `Report` in the state row, unless a relay holds the lease.
+  virtual void report(const std::string& text) = 0;
+  /// Deletes a batch of the published rows that have expired, from the lowest of the ids.
+  virtual Swept sweep(const Sweep& sweep) = 0;
   /// Moves a batch of the scheduled messages that are due into the outbox, the earliest first, all or none. It passes
   /// over those that an open transaction cancels.
   virtual Moved move_due() = 0;
   /// Deletes a batch of the inbox's entries that are older than `age`, and says how many it found.
   virtual std::size_t purge_inbox(std::chrono::milliseconds age) = 0;
-  /// Succeeds, however late, as long as nobody else has taken the lease in between.
-  virtual bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) = 0;
+  /// Succeeds, however late, as long as nobody else has taken the lease in between. It also leaves a `Report`.
+  virtual bool renew_lease(const std::string& holder, std::chrono::milliseconds duration,
+                           const std::string& report) = 0;
   /// Takes the lease unless another has it, and returns whoever holds it then.
   virtual std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) = 0;
   virtual void release_lease(const std::string& holder) = 0;

@@ -1,5 +1,6 @@
 #pragma once
 #include <unistd.h>
+#include <atomic>
 
 #include <algorithm>
 #include <array>
@@ -16,6 +17,7 @@
 #include <vector>
 
 #include "outbox/core/options.hpp"
+#include "outbox/core/report.hpp"
 #include "outbox/core/routing.hpp"
 #include "outbox/core/store.hpp"
 #include "outbox/core/uuid.hpp"
@@ -23,6 +25,7 @@
 #include "outbox/relay/follower.hpp"
 #include "outbox/relay/links.hpp"
 #include "outbox/relay/reporter.hpp"
+#include "outbox/relay/route_stats.hpp"
 #include "outbox/relay/stats.hpp"
 #include "outbox/schedule/scheduler.hpp"
 
@@ -65,6 +68,7 @@ class Engine {
     stop_sends_ = interrupts.sends;
     for (Courier& courier : couriers_) courier.start(stop_sends_);
     name_ = unique_name();
+    releasing_ = false;
     scheduler_.resume();
   }
 
@@ -116,6 +120,8 @@ class Engine {
         return std::max(scheduler_.mark_due(), links_.retry_at(mark_role));
       case move_role:
         return std::max(scheduler_.move_due(now), links_.retry_at(move_role));
+      case sweep_role:
+        return std::max(scheduler_.sweep_due(now), links_.retry_at(sweep_role));
       default:
         return role == follow_role() ? follower_.due(now) : couriers_[role - first_send_role].due(now);
     }
@@ -131,7 +137,9 @@ class Engine {
       case mark_role:
         return mark(now, lock);
       case move_role:
-        return move_scheduled(now, lock);
+        return move_scheduled(lock);
+      case sweep_role:
+        return sweep(now, lock);
       default:
         return role == follow_role() ? follower_.turn(now, lock, clock_)
                                      : send(couriers_[role - first_send_role], now, lock);
@@ -160,7 +168,9 @@ class Engine {
     const Time now = clock_();
     RelayStats stats;
     stats.holds_lease = scheduler_.lease().held(now);
+    stats.paused = stats.holds_lease && scheduler_.paused();
     stats.lease_holder = lease_holder_;
+    stats.latency = scheduler_.latency();
     stats.database_error = links_.error();
     stats.follows_log = stats.holds_lease && scheduler_.follows_log();
     stats.log_error = follower_.error(now);
@@ -189,20 +199,12 @@ class Engine {
     return all;
   }
 
-  static RouteStats route_stats(const std::string& name, const Route& route, Time now) {
-    RouteStats stats{name, {}, {}, {}};
-    const auto note = [&](const Outage& outage, const std::string* endpoint) {
-      const auto since = outage.since();
-      if (!since) return;
-      const auto age = std::chrono::floor<std::chrono::milliseconds>(now - *since);
-      if (endpoint != nullptr) stats.unavailable_endpoints.push_back({*endpoint, age, outage.reason()});
-      if (stats.unavailable_for >= age) return;
-      stats.unavailable_for = age;
-      stats.error = outage.reason();
-    };
-    note(route.outage(), nullptr);
-    for (const auto& [endpoint, state] : route.endpoints().all()) note(state.outage, &endpoint);
-    return stats;
+  std::string report(Time now) {
+    Report report = meter_.report(scheduler_.latency(), now);
+    report.by = name_;
+    for (std::size_t i = 0; i < targets_.size(); ++i)
+      add_route_states(targets_[i].name, scheduler_.routes()[i], now, report.routes);
+    return std::move(report).text();
   }
 
   void forget_everything() {
@@ -220,9 +222,10 @@ class Engine {
     std::string holder = name_;
     Lease::Answer answer = Lease::Answer::renewed;
     claiming_ = true;
+    const std::string report = this->report(asked_at);
     const bool was_connected = links_.connected(lease_role);
     const bool answered = links_.use(lease_role, lock, [&, renew = scheduler_.lease().claimed()](StoreSession& db) {
-      if (renew && db.renew_lease(name_, options_.lease)) return;
+      if (renew && db.renew_lease(name_, options_.lease, report)) return;
       answer = Lease::Answer::denied;
       holder = db.claim_lease(name_, options_.lease);
       if (holder == name_) answer = Lease::Answer::acquired;
@@ -236,10 +239,9 @@ class Engine {
     if (!was_connected) follower_.reconnect();
     scheduler_.lease_answered(answer, asked_at);
     const bool granted = answer != Lease::Answer::denied;
-    if (!granted) {
-      // A standby does neither, so no success would ever clear their errors.
-      links_.forget_error(read_role);
-      links_.forget_error(move_role);
+    // A standby does none of these, so no success would ever clear their errors.
+    for (const Role role : {read_role, move_role, sweep_role}) {
+      if (!granted) links_.forget_error(role);
     }
     if (std::exchange(lease_holder_, holder) == holder) return;
     reporter_.say(LogLevel::info,
@@ -247,6 +249,7 @@ class Engine {
   }
 
   void release_lease(Lock& lock) {
+    releasing_ = true;
     const bool had_session = links_.connected(lease_role);
     // With the database down, the lease runs out by itself. That is no reason to hold up the stop.
     if (links_.use(lease_role, lock, [&](StoreSession& db) { db.release_lease(name_); }) || !had_session) {
@@ -267,10 +270,15 @@ class Engine {
       result = db.scan(request);
       // The new holder may have shelved rows that this scan therefore lacks.
       replaced = result.lease_holder != name_;
-      if (!replaced) return;
+      if (!replaced || releasing_) return;
       throw Error{ErrorKind::database,
                   "a read shows that this relay has lost the lease. If that recurs, reads are reaching a replica"};
     });
+    if (trusted && replaced) return scheduler_.read_failed();
+    if (trusted && result.paused != scheduler_.paused()) {
+      reporter_.say(result.paused ? LogLevel::warning : LogLevel::info,
+                    result.paused ? "delivery is paused" : "delivery is resumed");
+    }
     if (trusted) return scheduler_.read_done(result, clock_());
     if (replaced) scheduler_.lease_doubted();
     scheduler_.read_failed();
@@ -292,9 +300,16 @@ class Engine {
     }
   }
 
-  void move_scheduled(Time now, Lock& lock) {
+  void sweep(Time now, Lock& lock) {
+    const Sweep request = scheduler_.next_sweep();
+    Swept swept;
+    if (links_.use(sweep_role, lock, [&](StoreSession& db) { swept = db.sweep(request); }))
+      scheduler_.sweep_done(swept, now, clock_());
+  }
+
+  void move_scheduled(Lock& lock) {
     Timetable& timetable = scheduler_.timetable();
-    timetable.begin_move(now);
+    timetable.begin_move();
     Moved moved;
     if (!links_.use(move_role, lock, [&](StoreSession& db) { moved = db.move_due(); })) return timetable.move_failed();
     timetable.moved(moved, clock_());
@@ -313,6 +328,7 @@ class Engine {
   std::function<Time()> clock_;
   Scheduler scheduler_;
   Reporter reporter_;
+  Meter meter_;
   Links links_;
   Follower follower_;
   bool follows_log_;
@@ -321,6 +337,7 @@ class Engine {
   std::string name_;
   std::string lease_holder_;
   bool claiming_ = false;
+  std::atomic<bool> releasing_ = false;  ///< A read that is under way may then find the lease gone.
   bool logging_ = false;
 };
 

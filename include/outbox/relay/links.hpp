@@ -20,9 +20,9 @@
 
 namespace outbox::detail {
 
-/// The first four have a database connection each, so a slow mark delays neither a read nor the lease.
+/// The first five have a database connection each, so a slow mark delays neither a read nor the lease.
 /// Then comes one role for each worker of each route, and last, if the store follows its log, one for that.
-enum Role : std::size_t { lease_role, read_role, mark_role, move_role, first_send_role };
+enum Role : std::size_t { lease_role, read_role, mark_role, move_role, sweep_role, first_send_role };
 
 /// The relay's database connections, each made when needed and retried with backoff.
 class Links {

@@ -17,7 +17,8 @@ class Relay {
  public:
   /// Connects to nothing. Throws `Error` for a bad option.
   Relay(const Store& store, P publisher, RelayOptions options = {})
-      : runner_{std::make_unique<detail::Runner>(store, detail::routing_of(std::move(publisher)), std::move(options))} {
+      : store_{store},
+        runner_{std::make_unique<detail::Runner>(store, detail::routing_of(std::move(publisher)), std::move(options))} {
   }
 
   /// Returns at once, and needs neither the database nor the broker to be up. Does nothing if running.
@@ -33,7 +34,10 @@ class Relay {
 
   [[nodiscard]] RelayStats stats() const { return runner_->stats(); }
 
+  [[nodiscard]] const Store& store() const { return store_; }
+
  private:
+  Store store_;
   std::unique_ptr<detail::Runner> runner_;
 };
 

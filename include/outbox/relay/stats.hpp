@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "outbox/core/error.hpp"
+#include "outbox/core/latency.hpp"
 
 namespace outbox {
 
@@ -28,6 +29,7 @@ struct RouteStats {
 /// What one relay knows, without asking the database.
 struct RelayStats {
   bool holds_lease = false;
+  bool paused = false;       ///< By an operator, as far as the lease holder knows.
   std::string lease_holder;  ///< Host, process and a random part, as last heard. Empty before the first answer.
   std::optional<Error> database_error;  ///< Set while the database fails.
   bool follows_log = false;             ///< Whether the binlog or NOTIFY wakes it. Otherwise it polls.
@@ -36,6 +38,7 @@ struct RelayStats {
   std::uint64_t delivered = 0;  ///< Since the relay was made.
   std::uint64_t refused = 0;
   std::uint64_t dead = 0;
+  LatencyHistogram latency;  ///< From the creation of each delivered row to its acknowledgement.
 
   std::size_t pending = 0;         ///< Found and not acknowledged. Of a large backlog, only the front has been found.
   std::size_t unsettled = 0;       ///< Acknowledged or refused, and not yet marked so.

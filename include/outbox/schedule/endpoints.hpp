@@ -105,6 +105,7 @@ class Endpoints {
     in_flight_.remove(ended);
     keys_->exempt(in_flight_);
     answers_ += answered;
+    if (answered > 0) answered_at_ = now;
     const std::size_t failed = ended.messages - answered;
     const std::size_t window = failed > 0 ? std::max(endpoint.window / 2, first_window) : endpoint.window + answered;
     endpoint.window = std::min(window, max_window_);
@@ -116,6 +117,15 @@ class Endpoints {
   void shed_busy() {
     for (auto& [name, endpoint] : endpoints_) {
       if (!has_slot(endpoint)) shed(endpoint);
+    }
+  }
+
+  /// Has every key read again, and every endpoint that is down tried again.
+  void recheck() {
+    for (auto& [name, endpoint] : endpoints_) {
+      shed(endpoint);
+      endpoint.outage.pause_until(at_once);
+      set_alarm(endpoint, at_once);
     }
   }
 
@@ -133,6 +143,8 @@ class Endpoints {
   }
 
   [[nodiscard]] const std::map<std::string, Endpoint>& all() const { return endpoints_; }
+  /// When any of them last did.
+  [[nodiscard]] Time answered_at() const { return answered_at_; }
   [[nodiscard]] std::size_t overhead_bytes() const { return endpoints_.size() * 600; }
 
  private:
@@ -214,6 +226,7 @@ class Endpoints {
   Duration memory_;  ///< How long the outage of an endpoint with no messages is remembered.
   Load in_flight_;
   std::uint64_t answers_ = 0;
+  Time answered_at_ = at_once;
   std::map<std::string, Endpoint> endpoints_;
   std::deque<Endpoint*> runnable_;
   std::multimap<Time, Endpoint*> alarms_;

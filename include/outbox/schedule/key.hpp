@@ -19,6 +19,7 @@ struct Key {
   bool refused = false;   ///< Whether the head has been.
   Suspicion suspicion;    ///< Of the head.
   bool recalled = false;  ///< Whether its endpoint has asked for it back.
+  bool stale = false;     ///< Whether an operator may have changed its rows since they were read.
 
   [[nodiscard]] Delivery& head() { return loaded.front().delivery; }
 

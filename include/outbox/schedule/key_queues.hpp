@@ -152,7 +152,23 @@ class KeyQueues {
     if (key.loaded.size() > 4 || std::any_of(tail, key.loaded.end(), large)) release(key, tail, key.loaded.end());
   }
 
+  /// Has every key read again before it sends more. Those that are lent out will be when they come back.
+  void doubt_all() {
+    for (auto& [name, key] : keys_) key.stale = true;
+    std::vector<Key*> here{healthy_.begin(), healthy_.end()};
+    here.insert(here.end(), retries_.begin(), retries_.end());
+    for (const auto& [due, key] : waiting_) here.push_back(key);
+    healthy_.clear();
+    retries_.clear();
+    waiting_.clear();
+    for (Key* key : here) give_back(*key);
+  }
+
   void give_back(Key& key) {
+    if (std::exchange(key.stale, false)) {
+      unload(key);
+      key.not_before = key.doubtful() ? at_once + Duration{1} : at_once;  // Healthy keys go first.
+    }
     if (!key.loaded.empty()) {
       (key.doubtful() ? retries_ : healthy_).push_back(&key);
     } else if (!key.refs.empty()) {
@@ -165,6 +181,7 @@ class KeyQueues {
 
   /// Whether keys that need not wait at all have yet to be read.
   [[nodiscard]] bool reads_lag() const { return waiting_.contains(at_once); }
+  [[nodiscard]] bool empty() const { return keys_.empty(); }
   [[nodiscard]] std::size_t waiting_keys() const { return waiting_.size(); }
   [[nodiscard]] std::size_t loaded_bytes() const { return loaded_bytes_; }
   /// An estimate of what the keys cost, their messages aside.

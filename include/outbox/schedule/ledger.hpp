@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "outbox/core/latency.hpp"
 #include "outbox/core/store.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/key.hpp"
@@ -37,12 +38,14 @@ class Ledger {
     Key* key;
   };
 
-  void acknowledge(Delivery& message, std::size_t bytes, Time now) {
+  void acknowledge(Row& row, Time now) {
+    Delivery& message = row.delivery;
+    latency_.add(now - row.created);
     if (published_.empty() || published_.back().closed) published_.emplace_back();
     Published& group = published_.back();
     if (group.ids.empty() || message.id > group.anchor.id) group.anchor = {message.id, std::move(message.message_id)};
     group.ids.push_back(message.id);
-    group.bytes += bytes;
+    group.bytes += row.bytes;
     group.closed = group.ids.size() >= max_published_rows || group.bytes >= max_published_bytes;
     ++acknowledged_;
     mark_by_ = std::min(mark_by_, now + linger);
@@ -66,6 +69,14 @@ class Ledger {
   }
   void cancel_shelving() { shelving_ = {}; }
 
+  /// Forgets the outcomes, but not how long they took.
+  void clear() {
+    Ledger empty;
+    empty.latency_ = latency_;
+    *this = std::move(empty);
+  }
+
+  [[nodiscard]] const LatencyHistogram& latency() const { return latency_; }
   [[nodiscard]] std::size_t size() const { return acknowledged_ + refused_.size(); }
   [[nodiscard]] std::size_t acknowledged() const { return acknowledged_; }
   [[nodiscard]] std::size_t refusals() const { return refused_.size(); }
@@ -130,6 +141,7 @@ class Ledger {
     return full ? at_once : mark_by_;
   }
 
+  LatencyHistogram latency_;
   Marks shelving_;
   std::deque<Published> published_;
   std::deque<Refused> refused_;

@@ -56,7 +56,10 @@ class Route {
   }
 
   void place(std::vector<std::string> endpoints, Time now) {
-    for (std::size_t i = 0; i < unplaced_.size(); ++i) endpoints_.place(*unplaced_[i], std::move(endpoints[i]), now);
+    for (std::size_t i = 0; i < unplaced_.size(); ++i) {
+      Key& key = *unplaced_[i];
+      key.stale ? keys_.give_back(key) : endpoints_.place(key, std::move(endpoints[i]), now);
+    }
     unplaced_.clear();
   }
 
@@ -99,6 +102,13 @@ class Route {
       const auto answered = static_cast<std::size_t>(std::ranges::count_if(results, &SendResult::answered));
       if (endpoint != nullptr) endpoints_.finish(*endpoint, ended, answered, now);
     }
+  }
+
+  /// An operator has changed rows, and has perhaps mended the broker too.
+  void recheck() {
+    keys_.doubt_all();
+    endpoints_.recheck();
+    outage_.pause_until(at_once);
   }
 
   /// Forgets every message. No publisher or mark may still hold one.

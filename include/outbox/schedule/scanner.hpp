@@ -28,6 +28,7 @@ class Scanner {
   static constexpr std::size_t poll_rows = 20'000;
   static constexpr std::size_t audit_rows = 5'000;
   static constexpr std::chrono::seconds audit_interval{1};
+  static constexpr std::chrono::milliseconds shortest_rest{25};
 
   explicit Scanner(Duration poll_interval) : poll_interval_{poll_interval}, timer_{poll_interval} {}
 
@@ -60,6 +61,14 @@ class Scanner {
     if (!auditing_) return accept_poll(result.pending, now);
     accept_audit(result.pending, now);
     return {};
+  }
+
+  /// Somebody says that rows are pending again, so the audit starts anew and does not rest.
+  void hurry_audit() {
+    audit_from_ = every_id.first;
+    hurried_ = true;
+    if (next_audit_ != never) next_audit_ = at_once;
+    timer_.wake();
   }
 
   /// The row is finished, and is to be found again only if it turns pending again.
@@ -102,7 +111,8 @@ class Scanner {
     const bool more = pending.size() == audit_rows;
     audit_from_ = more ? pending.back().id : every_id.first;
     const Duration rest = more || !timer_.followed() ? audit_interval : 5 * audit_interval;
-    next_audit_ = now + (found && more ? poll_interval_ : rest);
+    hurried_ = hurried_ && more;
+    next_audit_ = now + (hurried_ || (found && more) ? std::min<Duration>(poll_interval_, shortest_rest) : rest);
   }
 
   bool admit(RowRef ref) {
@@ -122,6 +132,7 @@ class Scanner {
   Time next_audit_ = never;
   RowId audit_from_ = every_id.first;
 
+  bool hurried_ = false;
   bool auditing_ = false;
   std::size_t limit_ = 0;
 };

@@ -32,7 +32,11 @@ class Scheduler {
  public:
   /// `options` must outlive the scheduler.
   Scheduler(const RelayOptions& options, std::span<const SendLimits> routes, PickRoute pick_route, std::uint32_t seed)
-      : options_{&options}, pick_route_{std::move(pick_route)}, lease_{options.lease}, scanner_{options.poll_interval} {
+      : options_{&options},
+        pick_route_{std::move(pick_route)},
+        lease_{options.lease},
+        scanner_{options.poll_interval},
+        sweeper_{options.retention} {
     for (std::uint32_t i = 0; i < routes.size(); ++i) {
       SendLimits limits = routes[i];
       // Routes that hang must leave some of `max_unsettled` to the others.
@@ -59,7 +63,7 @@ class Scheduler {
 
   /// Forgets even what was sent and not marked. No job may be under way.
   void reset() {
-    ledger_ = {};
+    ledger_.clear();
     reading_ = false;
     for (Route& route : routes_) route.clear();
     start_over();
@@ -75,6 +79,7 @@ class Scheduler {
     lease_.answered(answer != Lease::Answer::denied, asked_at);
     // Another relay may have worked since we last did.
     if (answer != Lease::Answer::renewed) start_over();
+    if (answer == Lease::Answer::acquired) sweeper_.start(asked_at);
   }
   void lease_doubted() { lease_.doubt(); }
   void lease_released() { lease_.released(); }
@@ -92,8 +97,9 @@ class Scheduler {
       turn_ = (turn_ + 1) % sources_.size();
     } while (source_due(source()) > now);
     reading_ = true;
-    if (source().kind == Source::scan) {
-      ScanRequest request = scanner_.request(now);
+    read_at_ = now;
+    if (source().kind == Source::scan || source().kind == Source::glance) {
+      ScanRequest request = source().kind == Source::scan ? scanner_.request(now) : ScanRequest{};
       request.ask_next_due = timetable_.begin_look(now);
       return request;
     }
@@ -115,14 +121,22 @@ class Scheduler {
   void read_done(const ScanResult& result, Time now) {
     timetable_.looked(result.next_due_in, now);
     if (!end_read(result.anchor_intact)) return;
-    const std::vector<RowRef> read_again = scanner_.accept(result, now);
-    // Rows that are on their way are about to leave the index anyway.
-    const std::size_t moving = acknowledged() + 4 * options_->max_batch_messages;
-    if (read_again.size() > moving) ledger_.shelve(read_again, scanner_.anchor());
+    if (source().kind == Source::scan) {
+      const std::vector<RowRef> read_again = scanner_.accept(result, now);
+      // Rows that are on their way are about to leave the index anyway.
+      const std::size_t moving = acknowledged() + 4 * options_->max_batch_messages;
+      if (read_again.size() > moving) ledger_.shelve(read_again, scanner_.anchor());
+    }
+    paused_ = result.paused;
+    if (std::exchange(commands_, result.commands).value_or(result.commands) == result.commands) return;
+    scanner_.hurry_audit();
+    for (Route& route : routes_) route.recheck();
   }
 
   void read_done(FetchResult result, Time now) {
     if (!end_read(result.anchor_intact)) return;
+    for (Row& read : result.rows)
+      read.created = read_at_ - std::clamp<std::chrono::microseconds>(read.age, {}, std::chrono::years{1});
     auto row = result.rows.begin();
     for (const RowId id : asked_) {
       if (row != result.rows.end() && row->delivery.id == id) {
@@ -144,7 +158,7 @@ class Scheduler {
   void read_failed() { end_read(false); }
 
   [[nodiscard]] Time send_due(std::size_t route, Time now) const {
-    return working(now) ? routes_[route].due(send_allowance()) : never;
+    return sending(now) ? routes_[route].due(send_allowance()) : never;
   }
   /// A route with endpoints first has the endpoints of these destinations named.
   std::vector<std::string> next_unplaced(std::size_t route, Time now) { return routes_[route].take_unplaced(now); }
@@ -154,7 +168,7 @@ class Scheduler {
   }
   /// May be empty.
   std::vector<Delivery*> next_send(std::size_t route, Time now) {
-    return working(now) ? routes_[route].next(send_allowance(), now) : std::vector<Delivery*>{};
+    return sending(now) ? routes_[route].next(send_allowance(), now) : std::vector<Delivery*>{};
   }
   void send_done(std::size_t route, std::span<const Answer> answers, Time now) {
     routes_[route].finish(answers, now);
@@ -165,7 +179,11 @@ class Scheduler {
   [[nodiscard]] Time mark_due() const {
     return ledger_.size() > 0 && (starting_over_ || send_allowance() == 0) ? at_once : ledger_.due();
   }
-  Marks next_marks(Time now) { return ledger_.next(now); }
+  Marks next_marks(Time now) {
+    Marks marks = ledger_.next(now);
+    if (options_->retention.count() == 0) marks.delete_below = scanner_.anchor().id;
+    return marks;
+  }
   /// Also the answer to a mark that failed.
   void hurry_marks() { ledger_.hurry(); }
   void mark_done(const Marks& marks, Time now) {
@@ -179,11 +197,19 @@ class Scheduler {
     start_over_if_settled();
   }
 
-  [[nodiscard]] Time move_due(Time now) const {
-    return lease_.held(now) && !stopping_ ? timetable_.due(scans_paused()) : never;
-  }
+  [[nodiscard]] Time move_due(Time now) const { return lease_.held(now) && !stopping_ ? timetable_.due() : never; }
   [[nodiscard]] Timetable& timetable() { return timetable_; }
 
+  [[nodiscard]] Time sweep_due(Time now) const { return working(now) ? sweeper_.due() : never; }
+  /// Deleting the anchor costs a fresh start, so that waits until there is nothing to forget.
+  [[nodiscard]] Sweep next_sweep() const {
+    const RowId anchor = scanner_.anchor().id;
+    return sweeper_.next(known() == 0 || anchor == every_id.first ? anchor : anchor - 1);
+  }
+  void sweep_done(const Swept& swept, Time began, Time now) { sweeper_.swept(swept, began, now); }
+
+  [[nodiscard]] bool paused() const { return paused_; }
+  [[nodiscard]] const LatencyHistogram& latency() const { return ledger_.latency(); }
   [[nodiscard]] const Lease& lease() const { return lease_; }
   [[nodiscard]] const std::deque<Route>& routes() const { return routes_; }
   [[nodiscard]] std::size_t known() const { return scanner_.known(); }
@@ -208,7 +234,7 @@ class Scheduler {
  private:
   /// Where the ids for a read come from.
   struct Source {
-    enum Kind { scan, unread, backlog, waiting_keys };
+    enum Kind { scan, glance, unread, backlog, waiting_keys };
     Kind kind;
     std::size_t route = 0;
   };
@@ -219,6 +245,8 @@ class Scheduler {
   [[nodiscard]] Time source_due(const Source& source) const {
     const RefQueue& unread = scanner_.unread();
     const Route& route = routes_[source.route];
+    if (source.kind == Source::glance) return paused_ || scans_paused() ? timetable_.glance_due() : never;
+    if (paused_) return never;
     switch (source.kind) {
       case Source::scan:
         return scans_paused() ? never : scanner_.due();
@@ -247,6 +275,8 @@ class Scheduler {
   }
 
   [[nodiscard]] bool working(Time now) const { return lease_.held(now) && !stopping_ && !starting_over_; }
+
+  [[nodiscard]] bool sending(Time now) const { return working(now) && !paused_; }
 
   [[nodiscard]] std::size_t send_allowance() const {
     return options_->max_unsettled - std::min(options_->max_unsettled, ledger_.size() + in_flight());
@@ -279,13 +309,17 @@ class Scheduler {
   Lease lease_;
   Scanner scanner_;
   Timetable timetable_;
+  Sweeper sweeper_;
   Ledger ledger_;
   std::deque<Route> routes_;
   bool stopping_ = false;
   bool starting_over_ = false;
+  bool paused_ = false;
+  std::optional<std::int64_t> commands_;
 
   bool reading_ = false;
-  std::vector<Source> sources_{{Source::scan}, {Source::unread}};
+  Time read_at_;
+  std::vector<Source> sources_{{Source::scan}, {Source::unread}, {Source::glance}};
   std::size_t turn_ = 0;
   std::vector<RowId> asked_;
   std::vector<KeyQueues::Reload> reloads_;

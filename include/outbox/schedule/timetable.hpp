@@ -12,10 +12,9 @@ namespace outbox::detail {
 /// schedules nothing pays no statement and no connection for it.
 class Timetable {
  public:
-  /// A backlog that pauses the scans must not keep messages from taking their places.
-  [[nodiscard]] Time due(bool scans_paused) const {
-    return std::max(not_before_, scans_paused ? std::min(next_, looked_at_ + paused_interval) : next_);
-  }
+  [[nodiscard]] Time due() const { return std::max(not_before_, next_); }
+  /// While a backlog or an operator has paused the scans, one for no rows looks in their place.
+  [[nodiscard]] Time glance_due() const { return looked_at_ + glance_interval; }
 
   /// Whether the scan that starts now is to look. Under load, scans are far more frequent than is needed for that.
   bool begin_look(Time now) {
@@ -28,10 +27,7 @@ class Timetable {
   /// A scan and a move may overlap, so only a move puts the time off.
   void looked(std::optional<std::chrono::microseconds> next_in, Time now) { next_ = std::min(next_, at(next_in, now)); }
 
-  void begin_move(Time now) {
-    looked_at_ = now;
-    next_ = never;
-  }
+  void begin_move() { next_ = never; }
   void move_failed() { next_ = at_once; }
 
   void moved(const Moved& moved, Time now) {
@@ -43,7 +39,7 @@ class Timetable {
 
  private:
   static constexpr std::chrono::milliseconds look_interval{25};
-  static constexpr std::chrono::milliseconds paused_interval{250};
+  static constexpr std::chrono::milliseconds glance_interval{500};
 
   static Time at(std::optional<std::chrono::microseconds> from_now, Time now) {
     if (!from_now || *from_now > std::chrono::days{1}) return never;

@@ -122,7 +122,7 @@ class Verdicts {
   void take_answer(Key& key, const Outcome& outcome, Time now) {
     if (outcome.kind == Outcome::Kind::refused) return refuse(key, outcome, now);
     ++totals_.delivered;
-    ledger_->acknowledge(key.head(), key.loaded.front().bytes, now);
+    ledger_->acknowledge(key.loaded.front(), now);
     keys_->drop_head(key);
     keys_->give_back(key);
   }

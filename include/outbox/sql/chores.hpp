@@ -2,6 +2,7 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,7 +16,7 @@
 
 namespace outbox::detail {
 
-/// The work on the scheduled messages and on the inbox. Both find their rows first and then name each by its key,
+/// Retention, and the work on the scheduled messages. Each finds its rows first and then names them by their keys,
 /// since a change by range would lock the gaps in which the service inserts.
 class Chores {
  public:
@@ -38,25 +39,67 @@ class Chores {
     return moved;
   }
 
+  [[nodiscard]] Swept sweep(const Sweep& sweep) const {
+    constexpr std::size_t window_rows = 1000;
+    constexpr std::size_t max_bytes = std::size_t{8} << 20U;
+    const std::string cutoff = sql_->ago(sweep.retention);
+    const std::string expired = sql_->has_status("PUBLISHED") + " AND COALESCE(published_at, created_at) <= " + cutoff;
+    std::size_t seen = 0;
+    std::size_t bytes = 0;
+    bool any_old = false;
+    RowId last = 0;
+    std::string ids;
+    db_->query_anywhere("SELECT id, size_bytes, CASE WHEN " + expired + " THEN 'expired' WHEN created_at <= " + cutoff +
+                            " THEN 'old' END FROM " + messages_ + std::string{sql_->by_primary_key} + " WHERE " +
+                            in_ranges("id", {&sweep.ids, 1}) + " ORDER BY id LIMIT " + std::to_string(window_rows),
+                        [&](SqlRow row) {
+                          if (bytes > max_bytes) return;
+                          ++seen;
+                          last = sql_number(row[0]);
+                          any_old = any_old || !row[2].empty();
+                          if (row[2] != "expired") return;
+                          add_to_list(ids, last);
+                          bytes += sql_number<std::size_t>(row[1]);
+                        });
+    Swept swept;
+    if (any_old && (seen == window_rows || bytes > max_bytes) && last < sweep.ids.last) swept.resume_at = last + 1;
+    if (ids.empty()) return swept;
+    swept.deleted =
+        db_->execute(sql_->delete_from(messages_, sql_->by_primary_key) + " WHERE id IN (" + ids + ") AND " + expired);
+    return swept;
+  }
+
   [[nodiscard]] std::size_t purge_inbox(std::chrono::microseconds age) const {
-    const std::string expired = "received_at < " + sql_->now_plus_microseconds(std::to_string(-age.count()));
+    const std::string expired = "received_at < " + sql_->ago(age);
     std::size_t count = 0;
-    std::string keys;
+    std::size_t bytes = 0;
+    std::map<std::string, std::string> ids_by_consumer;
     db_->transact(std::array{"SELECT consumer, message_id FROM " + inbox_ + std::string{sql_->by_time} + " WHERE " +
                              expired + " ORDER BY received_at LIMIT " + std::to_string(batch_rows) +
                              (sql_->locks_duplicates ? " FOR UPDATE SKIP LOCKED" : "")},
                   [&](SqlRow row) {
-                    if (keys.size() > max_list_bytes) return;
+                    if (bytes > max_list_bytes) return;
                     ++count;
-                    add_to_list(keys, "(" + sql_->quote_text(row[0]) + "," + sql_->quote_text(row[1]) + ")");
+                    const std::string id = sql_->quote_text(row[1]);
+                    const auto [list, is_new] = ids_by_consumer.try_emplace(sql_->quote_text(row[0]));
+                    add_to_list(list->second, id);
+                    bytes += id.size() + (is_new ? 300 + list->first.size() : 1);
                   });
-    if (count == 0) return 0;
-    // Another cleaner may have been ahead, and the message have come again since. CASE keeps the test off its index.
-    const std::string where =
-        " WHERE (consumer, message_id) IN (" + keys + ") AND CASE WHEN " + expired + " THEN TRUE END";
-    std::vector statements{sql_->delete_from(inbox_, sql_->by_primary_key) + where};
-    if (sql_->locks_duplicates) statements.insert(statements.begin(), lock_now(inbox_, where));
-    return unless_locked(statements) ? count : 0;
+    // PostgreSQL would test a list of pairs against all of a consumer's rows.
+    std::vector<std::string> statements;
+    for (const auto& [consumer, ids] : ids_by_consumer) {
+      // Another cleaner may have been ahead, and the message have come again since. CASE keeps the test off its index.
+      const std::string where = std::string{" WHERE consumer = "}
+                                    .append(consumer)
+                                    .append(" AND message_id IN (")
+                                    .append(ids)
+                                    .append(") AND CASE WHEN ")
+                                    .append(expired)
+                                    .append(" THEN TRUE END");
+      if (sql_->locks_duplicates) statements.push_back(lock_now(inbox_, where));
+      statements.push_back(sql_->delete_from(inbox_, sql_->by_primary_key) + where);
+    }
+    return count > 0 && unless_locked(statements) ? count : 0;
   }
 
  private:

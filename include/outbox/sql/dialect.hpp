@@ -1,16 +1,35 @@
 #pragma once
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "outbox/core/finding.hpp"
 #include "outbox/core/store.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/sql/connection.hpp"
 #include "outbox/sql/schema.hpp"
+#include "outbox/write/statement.hpp"
 
 namespace outbox::detail {
+
+/// A server setting for `doctor` to check.
+struct Setting {
+  std::string_view name;
+  Finding::Severity severity;
+  std::string_view is_bad;  ///< A condition.
+  std::string_view advice;
+};
+
+struct ForeignColumn {
+  enum class Kind { integer, bit, time, bytes, binary_uuid, large_object, other };
+  std::string name;
+  Kind kind;
+  bool is_primary;
+};
 
 /// Where databases differ in what the store has to say to them.
 struct Dialect {
@@ -18,8 +37,9 @@ struct Dialect {
   std::string (*quote_text)(std::string_view text);
   /// The database's clock, in UTC.
   std::string_view now;
-  std::string (*now_plus_microseconds)(std::string_view count);
-  std::string (*microseconds_until)(std::string_view time);
+  std::string_view epoch;
+  std::string (*plus_microseconds)(std::string_view time, std::string_view count);
+  std::string (*microseconds_between)(std::string_view from, std::string_view to);
   std::string_view identity;      ///< An expression that names the server and the database.
   std::string_view is_read_only;  ///< One that is 1 or 0.
 
@@ -27,8 +47,11 @@ struct Dialect {
   std::string_view by_primary_key;
   std::string_view by_number;  ///< Of the scheduled messages.
   std::string_view by_time;    ///< Of the scheduled messages and of the inbox.
-  /// A test of the status that leaves the choice of index to the ids.
-  std::string_view is_pending;
+  std::string_view by_status;
+  /// The id as the index of unfinished rows has it.
+  std::string_view indexed_id;
+  /// The status, for a test that is to leave the choice of index to the ids.
+  std::string_view unindexed_status;
   /// What follows FROM to give the `id` and `size_bytes` of at least the first `limit` pending rows in the ranges.
   std::string (*pending_rows)(const std::string& table, std::string_view shelved, std::span<const IdRange> ranges,
                               std::size_t limit);
@@ -43,6 +66,30 @@ struct Dialect {
   std::optional<FoundTable> (*describe)(SqlConnection& db, const Table& table);
   /// Runs DDL while no other migration of this outbox does. False if one was in the way, or has been ahead.
   bool (*create)(SqlConnection& db, const TableName& table, std::span<const std::string> statements);
+
+  /// Statements that wake a relay that follows the log.
+  std::vector<std::string> (*wake)(const TableName& table);
+  std::span<const Setting> settings;
+
+  /// For adopting a table of somebody else's. None if there is no such table.
+  std::vector<ForeignColumn> (*columns_of)(SqlConnection& db, const std::string& table);
+  std::string (*as_text)(const std::string& column, ForeignColumn::Kind kind);
+  /// A literal that equals the value that `as_text` gave `text` for.
+  std::string (*from_text)(const std::string& text, ForeignColumn::Kind kind);
+  Syntax::Frame text_as_bytes;
+  Syntax::Frame as_json;
+  std::string_view with_checks;  ///< Before a statement, to have the constraints tested.
+
+  [[nodiscard]] std::string now_plus_microseconds(std::string_view count) const {
+    return plus_microseconds(now, count);
+  }
+  [[nodiscard]] std::string ago(std::chrono::microseconds age) const {
+    return plus_microseconds(now, std::to_string(-age.count()));
+  }
+  [[nodiscard]] std::string microseconds_until(std::string_view time) const { return microseconds_between(now, time); }
+  [[nodiscard]] std::string has_status(std::string_view status) const {
+    return std::string{unindexed_status}.append(" = '").append(status).append("'");
+  }
 };
 
 }  // namespace outbox::detail

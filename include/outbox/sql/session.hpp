@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "outbox/core/store.hpp"
-#include "outbox/core/stored_row.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/sql/chores.hpp"
 #include "outbox/sql/connection.hpp"
+#include "outbox/sql/decode.hpp"
 #include "outbox/sql/diagnosis.hpp"
 #include "outbox/sql/dialect.hpp"
 #include "outbox/sql/lists.hpp"
@@ -49,10 +49,11 @@ class SqlSession final : public StoreSession {
       return "(SELECT '" + shelved + "', id, size_bytes, NULL FROM " +
              sql_.pending_rows(messages_, shelved, request.ranges, request.limit) + ") UNION ALL ";
     };
-    std::string sql = pending("FALSE") + (request.rows == ScanRequest::Rows::all ? pending("TRUE") : "") +
-                      "(SELECT 'n', id, 0, message_id FROM " + messages_ + " ORDER BY id DESC LIMIT 1) UNION ALL " +
-                      "(SELECT 'l', 0, " + std::string{sql_.is_read_only} + ", lease_holder FROM " + state_ +
-                      " WHERE id = 1)";
+    std::string sql = request.ranges.empty() ? "" : pending("FALSE");
+    if (!sql.empty() && request.rows == ScanRequest::Rows::all) sql += pending("TRUE");
+    sql += "(SELECT 'n', id, 0, message_id FROM " + messages_ + " ORDER BY id DESC LIMIT 1) UNION ALL " +
+           "(SELECT CASE paused WHEN 0 THEN 'working' ELSE 'paused' END, commands, " + std::string{sql_.is_read_only} +
+           ", lease_holder FROM " + state_ + " WHERE id = 1)";
     if (request.ask_next_due) sql += " UNION ALL (SELECT 'd', " + chores_.next_due(", 0, NULL") + ")";
     if (request.anchor) {
       sql += " UNION ALL (SELECT 'a', id, 0, NULL FROM " + messages_ + " a WHERE " + is_anchor(*request.anchor) + ")";
@@ -64,8 +65,11 @@ class SqlSession final : public StoreSession {
       if (row[0] == "n") into.newest = Anchor{sql_number(row[1]), std::string{row[3]}};
       if (row[0] == "d") into.next_due_in.emplace(sql_number(row[1]));
       if (row[0] == "a") into.anchor_intact = true;
-      if (row[0] == "l") into.lease_holder = row[3];
-      return row[0] == "l" && row[2] == "1";
+      if (row[0] != "working" && row[0] != "paused") return false;
+      into.paused = row[0] == "paused";
+      into.commands = sql_number(row[1]);
+      into.lease_holder = row[3];
+      return row[2] == "1";
     });
     result.anchor_intact = result.anchor_intact || !request.anchor;
     ensure_ascending(result.pending, [](const RowRef& ref) { return ref.id; });
@@ -78,13 +82,14 @@ class SqlSession final : public StoreSession {
     const std::string sql =
         "SELECT m.id, m.message_id, m.aggregate_type, m.aggregate_id, m.event_type, m.destination, m.headers, "
         "m.payload, m.attempts, m.size_bytes, " +
-        sql_.microseconds_until("m.next_attempt_at") + ", " + std::string{sql_.is_read_only} + " FROM " + messages_ +
-        " a LEFT JOIN " + by_id(" m") + " ON m." + std::string{sql_.is_pending} + " AND " +
-        in_ranges("m.id", runs_of(request.ids)) + " WHERE " + is_anchor(request.anchor);
+        sql_.microseconds_until("m.next_attempt_at") + ", " + sql_.microseconds_between("m.created_at", sql_.now) +
+        ", " + std::string{sql_.is_read_only} + " FROM " + messages_ + " a LEFT JOIN " + by_id(" m") + " ON m." +
+        sql_.has_status("PENDING") + " AND " + in_ranges("m.id", runs_of(request.ids)) + " WHERE " +
+        is_anchor(request.anchor);
     auto result = read<FetchResult>(sql, [&](SqlRow row, FetchResult& into) {
       if (!std::exchange(into.anchor_intact, true)) into.rows.reserve(request.ids.size());
       if (!row[0].empty()) decode(row, into.rows.emplace_back());
-      return row[11] == "1";
+      return row[12] == "1";
     });
     ensure_ascending(result.rows, [](const Row& row) { return row.delivery.id; });
     return result;
@@ -92,7 +97,12 @@ class SqlSession final : public StoreSession {
 
   void mark(const Marks& marks) override {
     const std::string now{sql_.now};
-    update(publish(), marks.published, marks.anchor);
+    std::vector<RowId> kept;
+    std::vector<RowId> dropped;
+    for (const RowId id : marks.published) (id < marks.delete_below ? dropped : kept).push_back(id);
+    // The anchor is among the last to change: once it is published, retention may take it.
+    change(sql_.delete_from(messages_, sql_.by_primary_key), dropped, marks.anchor);
+    update(publish(), kept, marks.anchor);
     update("next_attempt_at = COALESCE(next_attempt_at, " + now + ")", marks.shelved, marks.anchor);
     for (std::span left{marks.refused}; !left.empty();) left = left.subspan(record_some(left, marks.anchor));
   }
@@ -101,26 +111,35 @@ class SqlSession final : public StoreSession {
     const std::size_t marked = publish_pairs(rows);
     if (marked == rows.size() || sql_.await_writers == nullptr) return marked;
     std::set<RowId> unseen;
-    std::string ids;
-    for (const Anchor& row : rows) {
-      if (unseen.insert(row.id).second) add_to_list(ids, row.id);
-    }
-    db_->query("SELECT id FROM " + by_id() + " WHERE id IN (" + ids + ")",
+    for (const Anchor& row : rows) unseen.insert(row.id);
+    db_->query("SELECT id FROM " + by_id() + " WHERE id IN (" + ids_of(rows) + ")",
                [&](SqlRow row) { unseen.erase(sql_number(row[0])); });
     if (!unseen.empty()) sql_.await_writers(*db_, table_.messages());
     return marked + publish_pairs(rows);
   }
 
+  std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) override {
+    std::vector<std::chrono::microseconds> ages;
+    db_->query("SELECT " + sql_.microseconds_between("created_at", sql_.now) + " FROM " + by_id() +
+                   pending_among(ids_of(rows)),
+               [&](SqlRow row) { ages.emplace_back(sql_number(row[0])); });
+    return ages;
+  }
+
+  void report(const std::string& text) override {
+    db_->execute("UPDATE " + state_ + " SET " + reporting(text) + " WHERE id = 1 AND (" + lease_is_free() + ")");
+  }
+
+  Swept sweep(const Sweep& sweep) override { return chores_.sweep(sweep); }
   Moved move_due() override { return chores_.move_due(); }
   std::size_t purge_inbox(std::chrono::milliseconds age) override { return chores_.purge_inbox(age); }
 
-  bool renew_lease(const std::string& holder, std::chrono::milliseconds duration) override {
-    return set_lease(holder, duration, "");
+  bool renew_lease(const std::string& holder, std::chrono::milliseconds duration, const std::string& report) override {
+    return set_lease(holder, duration, ", " + reporting(report), "");
   }
 
   std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) override {
-    const std::string or_free = " OR lease_expires_at IS NULL OR lease_expires_at <= " + std::string{sql_.now};
-    if (set_lease(claimant, duration, or_free)) return claimant;
+    if (set_lease(claimant, duration, "", " OR " + lease_is_free())) return claimant;
     auto holder = read<std::string>(
         "SELECT lease_holder, " + std::string{sql_.is_read_only} + " FROM " + state_ + " WHERE id = 1",
         [](SqlRow row, std::string& into) {
@@ -172,26 +191,44 @@ class SqlSession final : public StoreSession {
         add_to_list(ids, row->id);
         add_to_list(pairs, "(" + std::to_string(row->id) + "," + sql_.quote_text(row->message_id) + ")");
       }
-      marked += db_->execute(update_pending(publish(), ids).append("(id, message_id) IN (").append(pairs).append(")"));
+      marked += db_->execute(updating(publish())
+                                 .append(pending_among(ids))
+                                 .append(" AND (id, message_id) IN (")
+                                 .append(pairs)
+                                 .append(")"));
     }
     return marked;
   }
 
-  /// Lacks its last condition.
-  [[nodiscard]] std::string update_pending(const std::string& assignments, const std::string& ids) const {
-    return "UPDATE " + by_id() + " SET " + assignments + " WHERE id IN (" + ids + ") AND " +
-           std::string{sql_.is_pending} + " AND ";
+  static std::string ids_of(std::span<const Anchor> rows) {
+    std::string ids;
+    for (const Anchor& row : rows) add_to_list(ids, row.id);
+    return ids;
+  }
+
+  [[nodiscard]] std::string updating(const std::string& assignments) const {
+    return "UPDATE " + by_id() + " SET " + assignments;
+  }
+  [[nodiscard]] std::string pending_among(const std::string& ids) const {
+    return " WHERE id IN (" + ids + ") AND " + sql_.has_status("PENDING");
+  }
+  [[nodiscard]] std::string reporting(const std::string& report) const {
+    return "report = " + sql_.quote_text(report) + ", reported_at = " + std::string{sql_.now};
+  }
+  [[nodiscard]] std::string lease_is_free() const {
+    return "lease_expires_at IS NULL OR lease_expires_at <= " + std::string{sql_.now};
   }
 
   [[nodiscard]] std::string publish() const {
     return "status = 'PUBLISHED', next_attempt_at = NULL, published_at = " + std::string{sql_.now};
   }
 
-  bool set_lease(const std::string& holder, std::chrono::microseconds duration, const std::string& or_when) {
+  bool set_lease(const std::string& holder, std::chrono::microseconds duration, const std::string& and_set,
+                 const std::string& or_when) {
     const std::string is_holder = "lease_holder = " + sql_.quote_text(holder);
     return db_->execute("UPDATE " + state_ + " SET " + is_holder +
                         ", lease_expires_at = " + sql_.now_plus_microseconds(std::to_string(duration.count())) +
-                        " WHERE id = 1 AND (" + is_holder + or_when + ")") == 1;
+                        and_set + " WHERE id = 1 AND (" + is_holder + or_when + ")") == 1;
   }
 
   /// Records as many as keep the statement small, and says how many that was.
@@ -218,14 +255,18 @@ class SqlSession final : public StoreSession {
     return ids.size();
   }
 
-  /// By id list: a range would also mark a late commit that was never sent.
   void update(const std::string& assignments, std::span<const RowId> ids, const Anchor& anchor) {
+    change(updating(assignments), ids, anchor);
+  }
+
+  /// By id list: a range would also mark a late commit that was never sent.
+  void change(const std::string& head, std::span<const RowId> ids, const Anchor& anchor) {
     if (ids.empty()) return;
     std::string list;
     for (const RowId id : ids) add_to_list(list, id);
-    // MySQL lets an UPDATE read its own table only through a derived table that LIMIT keeps apart.
-    db_->execute(update_pending(assignments, list) + "(SELECT COUNT(*) FROM (SELECT id FROM " + messages_ +
-                 " a WHERE " + is_anchor(anchor) + " LIMIT 1) found) = 1");
+    // MySQL lets a statement read the table that it changes only through a derived table that LIMIT keeps apart.
+    db_->execute(head + pending_among(list) + " AND (SELECT COUNT(*) FROM (SELECT id FROM " + messages_ + " a WHERE " +
+                 is_anchor(anchor) + " LIMIT 1) found) = 1");
   }
 
   [[nodiscard]] std::string is_anchor(const Anchor& anchor) const {
@@ -238,19 +279,9 @@ class SqlSession final : public StoreSession {
   }
 
   static void decode(SqlRow fields, Row& row) {
-    Delivery& message = row.delivery;
-    message.id = sql_number(fields[0]);
-    message.message_id = fields[1];
-    message.aggregate_type = fields[2];
-    message.aggregate_id.assign(fields[3]);
-    message.event_type = fields[4];
-    message.destination = fields[5];
-    message.headers_json = fields[6];
-    message.payload.assign(fields[7]);
-    message.attempts = sql_number<int>(fields[8]);
-    row.bytes = sql_number<std::uint32_t>(fields[9]);
+    decode_content(fields, row);
+    row.age = std::chrono::microseconds{sql_number(fields[11])};
     if (!fields[10].empty()) row.due_in = std::chrono::microseconds{sql_number(fields[10])};
-    complete(row);
   }
 
   std::unique_ptr<SqlConnection> db_;

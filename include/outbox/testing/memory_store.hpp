@@ -9,6 +9,7 @@
 
 #include "outbox/core/store.hpp"
 #include "outbox/testing/fake_clock.hpp"
+#include "outbox/testing/memory_session.hpp"
 #include "outbox/testing/memory_table.hpp"
 
 namespace outbox::testing {

@@ -37,6 +37,13 @@ struct Syntax {
 };
 
 namespace detail {
+/// Between two of `quote`, which is doubled inside.
+inline std::string enclosed(std::string_view name, char quote) {
+  std::string sql{quote};
+  for (const char c : name) sql.append(c == quote ? 2 : 1, c);
+  return sql + quote;
+}
+
 inline std::string framed(const Syntax::Frame& frame, std::string_view inside) {
   return std::string{frame.open}.append(inside).append(frame.close);
 }

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -15,6 +17,8 @@
 #include "outbox/core/backoff.hpp"
 #include "outbox/core/interruptible.hpp"
 #include "outbox/core/log.hpp"
+#include "outbox/core/report.hpp"
+#include "outbox/core/retention.hpp"
 #include "outbox/core/store.hpp"
 
 namespace outbox {
@@ -30,6 +34,8 @@ struct ConfirmOptions {
   bool once = false;
   KafkaOptions kafka{};
   Logger log = log_warnings_to_stderr;
+  /// As a relay's. With `once`, nothing is deleted.
+  std::chrono::milliseconds retention = default_retention;
 };
 // NOLINTEND(readability-redundant-member-init)
 
@@ -49,11 +55,13 @@ class Confirmer {
       : store_{std::move(store)},
         options_{std::move(options)},
         stop_{std::move(stop)},
-        settings_{parse_settings(url, options_.kafka)} {
+        settings_{parse_settings(url, options_.kafka)},
+        sweeper_{options_.retention} {
     require_option(!options_.topics.empty(), "the pattern of topics is empty");
   }
 
   ConfirmTotals run() {
+    sweeper_.start(now());
     while (!stop_.stop_requested() && !totals_.complete) {
       std::string group = options_.group;
       if (group.empty() && !with_database([&] { group = "outbox-confirm/" + db_->identity(); })) break;
@@ -89,21 +97,64 @@ class Confirmer {
       }
       const std::uint64_t before = totals_.records;
       const std::vector<Anchor> rows = read(reader);
-      if (!rows.empty() && !with_database([&] { totals_.marked += db_->confirm(rows); })) return;
+      if (!rows.empty() && !with_database([&] { mark(rows); })) return;
       reader.save_place();
+      if (!options_.once) stand_in_for_a_relay();
 
       const bool caught_up = reachable && reader.caught_up();
-      if (totals_.records > before || caught_up) heard_at = now();
+      if (totals_.records > before || caught_up) {
+        heard_at = now();
+        trouble_.reset();
+      }
       const std::string& trouble = reader.trouble();
       if (const std::string fault = reader.take_fault(); !fault.empty()) {
-        fail({ErrorKind::connection_failed, "cannot read from Kafka: " + fault});
+        kafka_failed("cannot read from Kafka: " + fault);
         until = std::min(until, now() + options_.kafka.timeout);
       } else if (now() - heard_at > options_.kafka.timeout) {
-        return fail({ErrorKind::connection_failed, "Kafka did not answer within " + in_words(options_.kafka.timeout) +
-                                                       (trouble.empty() ? "" : ": " + trouble)});
+        return kafka_failed("Kafka did not answer within " + in_words(options_.kafka.timeout) +
+                            (trouble.empty() ? "" : ": " + trouble));
       }
       totals_.complete = options_.once && caught_up;
     }
+  }
+
+  void kafka_failed(const std::string& why) {
+    trouble_ = {trouble_ ? trouble_->first : now(), why};
+    fail({ErrorKind::connection_failed, why});
+  }
+
+  void mark(const std::vector<Anchor>& rows) {
+    const auto ages = db_->ages(rows);
+    totals_.marked += db_->confirm(rows);
+    for (const auto age : ages) latency_.add(age);
+  }
+
+  /// Reports and retention. Neither may hold up the marks, so a failure is not retried at once.
+  void stand_in_for_a_relay() {
+    const Time began = now();
+    if (began < report_at_ && began < sweeper_.due()) return;
+    try {
+      connect();
+      if (began >= report_at_) {
+        report_at_ = began + std::chrono::seconds{3};
+        Report report = meter_.report(latency_, began);
+        report.routes.push_back({"confirm", {}, {}});
+        if (trouble_) report.routes.back() = {"confirm", began - trouble_->first, trouble_->second};
+        db_->report(std::move(report).text());
+      }
+      if (began < sweeper_.due()) return;
+      const Swept swept = db_->sweep(sweeper_.next(std::numeric_limits<RowId>::max()));
+      sweeper_.swept(swept, began, now());
+    } catch (const Error& error) {
+      db_.reset();
+      report_at_ = now() + std::chrono::seconds{3};
+      sweeper_.start(now());
+      if (!stop_.stop_requested()) fail(error);
+    }
+  }
+
+  void connect() {
+    if (!db_) (db_ = store_.backend().connect(stop_))->verify();
   }
 
   bool discover(Reader& reader) {
@@ -145,7 +196,7 @@ class Confirmer {
     for (int failures = 1;; ++failures) {
       const bool reused = db_ != nullptr;
       try {
-        if (!db_) (db_ = store_.backend().connect(stop_))->verify();
+        connect();
         call();
         return true;
       } catch (const Error& error) {
@@ -163,6 +214,11 @@ class Confirmer {
   ConfirmOptions options_;
   std::stop_token stop_;
   Settings settings_;
+  Sweeper sweeper_;
+  LatencyHistogram latency_;
+  Meter meter_;
+  Time report_at_ = at_once;
+  std::optional<std::pair<Time, std::string>> trouble_;  ///< With Kafka: since when, and the latest.
   std::unique_ptr<StoreSession> db_;
   ConfirmTotals totals_;
   bool discovered_ = false;

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "outbox/brokers/kafka/doctor.hpp"
 #include "outbox/brokers/kafka/options.hpp"
 #include "outbox/brokers/kafka/producer.hpp"
 #include "outbox/brokers/pipelined.hpp"
@@ -24,6 +25,9 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
   explicit KafkaPublisher(std::string_view url, const KafkaOptions& options = {})
       : settings_{detail::kafka::parse_settings(url, options)},
         name_{"Kafka at " + settings_.at("bootstrap.servers")} {}
+
+  /// Whether the cluster can be reached, and has replicas of its topics.
+  [[nodiscard]] std::vector<Finding> doctor() const { return detail::kafka::doctor(settings_, name_); }
 
  private:
   using Producer = detail::kafka::Producer;

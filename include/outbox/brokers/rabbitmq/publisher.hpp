@@ -9,6 +9,7 @@
 #include "outbox/brokers/pipelined.hpp"
 #include "outbox/brokers/rabbitmq/options.hpp"
 #include "outbox/brokers/rabbitmq/session.hpp"
+#include "outbox/core/finding.hpp"
 
 namespace outbox {
 
@@ -20,6 +21,16 @@ class RabbitMqPublisher final : public detail::PipelinedPublisher {
   /// connects only to publish.
   explicit RabbitMqPublisher(std::string_view url, RabbitMqOptions options = {})
       : settings_{detail::rabbitmq::parse_settings(url, std::move(options))} {}
+
+  /// Whether the broker can be reached. Like a first message, it declares the exchange.
+  [[nodiscard]] std::vector<Finding> doctor(const std::stop_token& stop = {}) const try {
+    const detail::rabbitmq::Connection connection{settings_, stop};
+    return {{Finding::Severity::note, "rabbitmq-queues",
+             "AMQP does not show the queues. See that `rabbitmqctl list_queues name type` gives quorum for each: only "
+             "those sync before they confirm."}};
+  } catch (const Error& error) {
+    return {{Finding::Severity::problem, "broker", error.what()}};
+  }
 
  private:
   [[nodiscard]] detail::SendLimits limits() const override { return {detail::SendLimits::Style::pipelined}; }

@@ -96,20 +96,24 @@ class Connection {
     return receive();
   }
 
+  /// Nothing where CONFIG is not allowed.
+  std::optional<std::string> setting(std::string_view name) {
+    const auto reply = call({"CONFIG", "GET", name});
+    if (reply->type != REDIS_REPLY_ARRAY || reply->elements != 2) return std::nullopt;
+    return std::string{text_of(*reply->element[1])};
+  }
+
   /// The largest value that the server takes. Where CONFIG is not allowed, its default is assumed, which every
   /// payload fits.
   std::size_t value_limit() {
     if (value_limit_) return *value_limit_;
-    const auto setting = [&](std::string_view name) {
-      const auto reply = call({"CONFIG", "GET", name});
-      const bool known = reply->type == REDIS_REPLY_ARRAY && reply->elements == 2;
-      const auto value = known ? parse_number<std::size_t>(text_of(*reply->element[1])) : std::nullopt;
-      return value.value_or(std::size_t{512} << 20U);
+    const auto bytes = [&](std::string_view name) {
+      return parse_number<std::size_t>(setting(name).value_or("")).value_or(std::size_t{512} << 20U);
     };
     // The query buffer holds the rest of the command too.
     constexpr std::size_t rest_of_command = std::size_t{32} << 10U;
     return value_limit_.emplace(
-        std::min(setting("proto-max-bulk-len"), setting("client-query-buffer-limit") - rest_of_command));
+        std::min(bytes("proto-max-bulk-len"), bytes("client-query-buffer-limit") - rest_of_command));
   }
 
  private:

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "outbox/brokers/redis/connection.hpp"
+#include "outbox/brokers/redis/doctor.hpp"
 #include "outbox/brokers/redis/options.hpp"
 #include "outbox/core/delivery.hpp"
 #include "outbox/core/error.hpp"
@@ -48,6 +49,11 @@ class RedisPublisher {
     }
     if (std::ranges::count(outcomes, Outcome::Kind::unavailable, &Outcome::kind) == 0) connection_ = std::move(redis);
     return outcomes;
+  }
+
+  /// Whether the server can be reached, and keeps what it acknowledges.
+  [[nodiscard]] std::vector<Finding> doctor(const std::stop_token& stop = {}) const {
+    return detail::redis::doctor(settings_, stop);
   }
 
  private:

@@ -14,12 +14,14 @@
 
 namespace outbox::detail::mysql {
 
-/// Picks out of a binlog the commits that may have written or scheduled a message. A wrong answer costs a needless read
-/// or a delay, never a message, so it looks only at event types, table names and the text of statements.
+/// Picks out of a binlog the commits that may have written or scheduled a message, or hold an operator's command. A
+/// wrong answer costs a needless read or a delay, never a message, so it looks only at event types, table names and the
+/// text of statements.
 class BinlogFilter {
  public:
   BinlogFilter(std::string_view database, const TableName& table)
-      : database_{lower_case(database)}, tables_{lower_case(table.messages()), lower_case(table.scheduled())} {}
+      : database_{lower_case(database)},
+        tables_{lower_case(table.messages()), lower_case(table.scheduled()), lower_case(table.state())} {}
 
   /// Takes any bytes as the next event, and says whether to read the table.
   bool wakes(std::string_view event) {
@@ -141,9 +143,11 @@ class BinlogFilter {
       others_xa_.erase(xa_name(sql.substr(7)));
       if (!inserted_) others_xa_.insert(xa_name(sql.substr(7)));
     }
-    // A log of statements has no table maps. The relay's marks are all updates.
-    inserted_ = inserted_ || (!sql.starts_with("UPDATE ") && (names(sql, tables_[0]) || names(sql, tables_[1])) &&
-                              (lower_case(statement.default_database) == database_ || names(sql, database_)));
+    // A log of statements has no table maps. Marks and retention add nothing.
+    inserted_ =
+        inserted_ || (!sql.starts_with("UPDATE ") && !sql.starts_with("DELETE ") &&
+                      std::ranges::any_of(tables_, [&](const std::string& table) { return names(sql, table); }) &&
+                      (lower_case(statement.default_database) == database_ || names(sql, database_)));
     return false;
   }
 
@@ -162,9 +166,9 @@ class BinlogFilter {
   bool end_transaction() { return std::exchange(inserted_, false); }
 
   std::string database_;
-  std::array<std::string, 2> tables_;
+  std::array<std::string, 3> tables_;
   std::size_t checksum_bytes_ = 0;
-  std::array<std::optional<std::string>, 2> table_ids_;
+  std::array<std::optional<std::string>, 3> table_ids_;
   bool inserted_ = false;
   std::unordered_set<std::string> others_xa_;
 };

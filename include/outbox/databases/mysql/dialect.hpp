@@ -3,10 +3,13 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "outbox/databases/mysql/catalogue.hpp"
 #include "outbox/databases/mysql/connection.hpp"
+#include "outbox/databases/mysql/foreign.hpp"
 #include "outbox/databases/mysql/schema.hpp"
+#include "outbox/databases/mysql/settings.hpp"
 #include "outbox/databases/mysql/syntax.hpp"
 #include "outbox/sql/dialect.hpp"
 #include "outbox/sql/lists.hpp"
@@ -17,16 +20,24 @@ inline constexpr Dialect dialect{
     .quote_name = quote_name,
     .quote_text = quote_text,
     .now = "UTC_TIMESTAMP(6)",
-    .now_plus_microseconds = [](std::string_view count) { return framed(mysql_syntax.after_now, count); },
-    .microseconds_until =
-        [](std::string_view time) { return "TIMESTAMPDIFF(MICROSECOND, UTC_TIMESTAMP(6), " + std::string{time} + ")"; },
+    .epoch = "TIMESTAMP'1970-01-01 00:00:00'",
+    .plus_microseconds =
+        [](std::string_view time, std::string_view count) {
+          return std::string{time}.append(" + INTERVAL (").append(count).append(") MICROSECOND");
+        },
+    .microseconds_between =
+        [](std::string_view from, std::string_view to) {
+          return std::string{"TIMESTAMPDIFF(MICROSECOND, "}.append(from).append(", ").append(to).append(")");
+        },
     .identity = "CONCAT_WS('/', @@hostname, @@port, @@server_id /*!80000 , @@server_uuid */, DATABASE())",
     .is_read_only = is_read_only,
     // On a small table the optimiser would scan, and an UPDATE would wait for the writers' open rows.
     .by_primary_key = " FORCE INDEX (PRIMARY)",
     .by_number = " FORCE INDEX (by_id)",
     .by_time = " FORCE INDEX (by_time)",
-    .is_pending = "status = 'PENDING'",
+    .by_status = " FORCE INDEX (by_status)",
+    .indexed_id = "id",
+    .unindexed_status = "status",
     .pending_rows =
         [](const std::string& table, std::string_view shelved, std::span<const IdRange> ranges, std::size_t limit) {
           return table + " FORCE INDEX (by_status) WHERE status = 'PENDING' AND shelved = " + std::string{shelved} +
@@ -40,6 +51,20 @@ inline constexpr Dialect dialect{
     .schema = schema,
     .describe = describe,
     .create = create,
+    // In the binlog, an UPDATE of the state row looks like a renewal of the lease. An INSERT stands out.
+    .wake =
+        [](const TableName& table) {
+          const std::string state = quote_name(table.state());
+          return std::vector{"INSERT INTO " + state + " (id, schema_version) VALUES (2, 0)",
+                             "DELETE FROM " + state + " WHERE id = 2"};
+        },
+    .settings = settings,
+    .columns_of = foreign_columns,
+    .as_text = foreign_as_text,
+    .from_text = foreign_literal,
+    .text_as_bytes = {"CAST(", " AS BINARY)"},
+    .as_json = {"", ""},
+    .with_checks = "/*M! SET STATEMENT check_constraint_checks = 1 FOR */ ",
 };
 
 }  // namespace outbox::detail::mysql

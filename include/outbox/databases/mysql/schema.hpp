@@ -94,7 +94,11 @@ inline Schema schema(const TableName& table) {
                         {{"id", "int", "NOT NULL"},
                          {"schema_version", "int", "NOT NULL"},
                          {"lease_holder", "varchar(256)", "NULL"},
-                         {"lease_expires_at", "datetime(6)", "NULL"}},
+                         {"lease_expires_at", "datetime(6)", "NULL"},
+                         {"paused", "int", "NOT NULL DEFAULT 0"},
+                         {"commands", "bigint", "NOT NULL DEFAULT 0"},
+                         {"report", "text", "NULL"},
+                         {"reported_at", "datetime(6)", "NULL"}},
                         {"PRIMARY (id)"}),
       .state_row = "INSERT IGNORE INTO " + quote_name(table.state()) + " (id, schema_version) VALUES (1, " +
                    std::to_string(schema_version) + ")"};

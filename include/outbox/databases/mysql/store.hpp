@@ -10,39 +10,33 @@
 #include "outbox/databases/mysql/connection.hpp"
 #include "outbox/databases/mysql/dialect.hpp"
 #include "outbox/databases/mysql/options.hpp"
-#include "outbox/sql/migrate.hpp"
-#include "outbox/sql/session.hpp"
+#include "outbox/sql/backend.hpp"
 
 namespace outbox {
 namespace detail::mysql {
 
-class Backend final : public StoreBackend {
+class Backend final : public SqlBackend {
  public:
   Backend(std::string_view url, const MySqlOptions& options)
-      : endpoint_{parse_endpoint(url, options)}, table_{options.table}, binlog_{options.binlog} {
+      : SqlBackend{dialect, options.table}, endpoint_{parse_endpoint(url, options)}, binlog_{options.binlog} {
     // Here, and not first on a relay's thread, where it could race with the host's own first mysql_init.
     prepare_thread();
   }
 
-  void migrate(std::stop_token stop) override {
-    Connection db{endpoint_, stop};
-    Migrator{db, dialect, table_}.migrate();
-  }
-
-  std::unique_ptr<StoreSession> connect(std::stop_token stop) override {
-    return std::make_unique<SqlSession>(std::make_unique<Connection>(endpoint_, stop), dialect, table_);
+  [[nodiscard]] std::unique_ptr<SqlConnection> open(const std::stop_token& stop) const override {
+    return std::make_unique<Connection>(endpoint_, stop);
   }
 
   [[nodiscard]] bool follows_log() const override { return binlog_; }
   std::unique_ptr<StoreWatch> watch(const std::stop_token& stop) override {
-    return binlog_ ? std::make_unique<BinlogWatch>(endpoint_, table_, stop) : nullptr;
+    return binlog_ ? std::make_unique<BinlogWatch>(endpoint_, table(), stop) : nullptr;
   }
 
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
 
  private:
   Endpoint endpoint_;
-  TableName table_;
+
   bool binlog_;
 };
 

@@ -8,8 +8,7 @@
 namespace outbox {
 namespace detail::mysql {
 
-/// `name` comes from a `TableName`.
-inline std::string quote_name(std::string_view name) { return "`" + std::string{name} + "`"; }
+inline std::string quote_name(std::string_view name) { return enclosed(name, '`'); }
 
 /// Hex means the same under every character set and SQL mode, which escaping does not.
 inline void append_literal(std::string& sql, std::string_view bytes) {

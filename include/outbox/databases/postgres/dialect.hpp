@@ -4,9 +4,12 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "outbox/databases/postgres/catalogue.hpp"
+#include "outbox/databases/postgres/foreign.hpp"
 #include "outbox/databases/postgres/schema.hpp"
+#include "outbox/databases/postgres/settings.hpp"
 #include "outbox/databases/postgres/syntax.hpp"
 #include "outbox/sql/dialect.hpp"
 #include "outbox/sql/lists.hpp"
@@ -26,10 +29,12 @@ inline std::string pending_rows(const std::string& table, std::string_view shelv
 }
 
 /// By the epoch, and clamped, because anybody may set a time to 'infinity'.
-inline std::string microseconds_until(std::string_view column) {
-  const std::string time{column};
-  return "CASE WHEN " + time + " IS NOT NULL THEN GREATEST(-1e15, LEAST(1e15, 1e6 * (extract(epoch FROM " + time +
-         ") - extract(epoch FROM statement_timestamp()))))::bigint END";
+inline std::string microseconds_between(std::string_view from, std::string_view to) {
+  const std::string difference =
+      std::string{"extract(epoch FROM "}.append(to).append(") - extract(epoch FROM ").append(from).append(")");
+  // LEAST and GREATEST pass over a NULL.
+  return std::string{"CASE WHEN num_nulls("}.append(from).append(", ").append(to) +
+         ") = 0 THEN GREATEST(-8e15, LEAST(8e15, 1e6 * (" + difference + ")))::bigint END";
 }
 
 inline void await_writers(SqlConnection& db, const std::string& table) {
@@ -50,11 +55,12 @@ inline constexpr Dialect dialect{
     .quote_text = quote_text,
     // Unlike now() it is not the transaction's start, and unlike clock_timestamp() it can bound an index scan.
     .now = "statement_timestamp()",
-    .now_plus_microseconds =
-        [](std::string_view count) {
-          return "statement_timestamp() + (" + std::string{count} + ")::float8 * interval '1 microsecond'";
+    .epoch = "timestamptz 'epoch'",
+    .plus_microseconds =
+        [](std::string_view time, std::string_view count) {
+          return std::string{time}.append(" + (").append(count).append(")::float8 * interval '1 microsecond'");
         },
-    .microseconds_until = microseconds_until,
+    .microseconds_between = microseconds_between,
     .identity =
         "concat_ws('/', (pg_control_system()).system_identifier, inet_server_addr(), inet_server_port(), "
         "current_schema(), current_database())",
@@ -62,8 +68,10 @@ inline constexpr Dialect dialect{
     .by_primary_key = "",
     .by_number = "",
     .by_time = "",
+    .by_status = "",
+    .indexed_id = "id + 0",
     // Disguised, or a planner that takes the pending rows to be few would go through them all.
-    .is_pending = "status || '' = 'PENDING'",
+    .unindexed_status = "status || ''",
     .pending_rows = pending_rows,
     .delete_from = [](const std::string& table, std::string_view /*hint*/) { return "DELETE FROM " + table; },
     .locks_duplicates = false,
@@ -71,6 +79,14 @@ inline constexpr Dialect dialect{
     .schema = schema,
     .describe = describe,
     .create = create,
+    .wake = [](const TableName& table) { return std::vector{"NOTIFY " + quote_name(table.messages())}; },
+    .settings = settings,
+    .columns_of = foreign_columns,
+    .as_text = foreign_as_text,
+    .from_text = foreign_literal,
+    .text_as_bytes = {"convert_to(", ", 'UTF8')"},
+    .as_json = {"(", ")::jsonb"},
+    .with_checks = "",
 };
 
 }  // namespace outbox::detail::postgres

@@ -75,7 +75,7 @@ inline Table messages_of(const TableName& table) {
   // On `id + 0`, which the primary key cannot serve: a scan that took it would pass over every published row.
   Table messages =
       table_of(table.messages(), columns_of(content, progress, size),
-               {"(id)", "(shelved, ((id + 0))) WHERE (status = 'PENDING'::text)"},
+               {"(id)", "(status, shelved, ((id + 0))) WHERE (status <> 'PUBLISHED'::text)"},
                ",\n  CONSTRAINT status_is_known CHECK (status IN ('PENDING', 'PUBLISHED', 'DEAD'))" + content_checks());
   // It runs only for the odd row, and not on UPDATE, where any such trigger would lock each row an extra time.
   const std::string function = table.messages() + "_upper_case";
@@ -100,7 +100,11 @@ inline Schema schema(const TableName& table) {
                             {{"id", "integer", "NOT NULL"},
                              {"schema_version", "integer", "NOT NULL"},
                              {"lease_holder", "text", "NULL"},
-                             {"lease_expires_at", timestamp, "NULL"}},
+                             {"lease_expires_at", timestamp, "NULL"},
+                             {"paused", "integer", "NOT NULL DEFAULT 0"},
+                             {"commands", "bigint", "NOT NULL DEFAULT 0"},
+                             {"report", "text", "NULL"},
+                             {"reported_at", timestamp, "NULL"}},
                             {"(id)"}),
           .state_row = "INSERT INTO " + quote_name(table.state()) + " (id, schema_version) VALUES (1, " +
                        std::to_string(schema_version) + ") ON CONFLICT DO NOTHING"};

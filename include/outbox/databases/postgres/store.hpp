@@ -11,39 +11,39 @@
 #include "outbox/databases/postgres/dialect.hpp"
 #include "outbox/databases/postgres/listener.hpp"
 #include "outbox/databases/postgres/options.hpp"
-#include "outbox/sql/migrate.hpp"
-#include "outbox/sql/session.hpp"
+#include "outbox/sql/backend.hpp"
 
 namespace outbox {
 namespace detail::postgres {
 
-class Backend final : public StoreBackend {
+class Backend final : public SqlBackend {
  public:
   Backend(std::string_view url, const PostgresOptions& options)
-      : endpoint_{parse_endpoint(url, options)}, table_{options.table}, listens_{options.listen_notify} {}
+      : SqlBackend{dialect, options.table}, endpoint_{parse_endpoint(url, options)}, listens_{options.listen_notify} {}
+
+  [[nodiscard]] std::unique_ptr<SqlConnection> open(const std::stop_token& stop) const override {
+    return std::make_unique<Connection>(endpoint_, stop);
+  }
 
   void migrate(std::stop_token stop) override {
+    SqlBackend::migrate(stop);
+    if (!listens_) return;
     Connection db{endpoint_, stop};
-    Migrator{db, dialect, table_}.migrate();
-    if (listens_ && !has_notify_triggers(db, table_) && !create(db, table_, notify_triggers(table_))) {
+    if (!has_notify_triggers(db, table()) && !create(db, table(), notify_triggers(table()))) {
       throw diagnoses::lock_timeout.error("add the outbox_notify triggers", "a writer's transaction is still open");
     }
   }
 
-  std::unique_ptr<StoreSession> connect(std::stop_token stop) override {
-    return std::make_unique<SqlSession>(std::make_unique<Connection>(endpoint_, stop), dialect, table_);
-  }
-
   [[nodiscard]] bool follows_log() const override { return listens_; }
   std::unique_ptr<StoreWatch> watch(const std::stop_token& stop) override {
-    return listens_ ? std::make_unique<Listener>(endpoint_, table_, stop) : nullptr;
+    return listens_ ? std::make_unique<Listener>(endpoint_, table(), stop) : nullptr;
   }
 
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
 
  private:
   Endpoint endpoint_;
-  TableName table_;
+
   bool listens_;
 };
 

@@ -8,8 +8,7 @@
 namespace outbox {
 namespace detail::postgres {
 
-/// `name` comes from a `TableName`.
-inline std::string quote_name(std::string_view name) { return '"' + std::string{name} + '"'; }
+inline std::string quote_name(std::string_view name) { return enclosed(name, '"'); }
 
 /// Means the same whatever `standard_conforming_strings` is. `text` is UTF-8 without NUL.
 inline std::string quote_text(std::string_view text) {

@@ -1,0 +1,110 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "outbox/core/store.hpp"
+#include "outbox/operate/context.hpp"
+#include "outbox/operate/filter.hpp"
+
+namespace outbox::detail {
+
+/// Goes through the rows that match a filter, by id. Most filters have no index, so each step looks at a window of
+/// rows: no statement runs long or holds an old snapshot, however large the table is.
+class Walk {
+ public:
+  enum class Order { oldest_first, newest_first };
+  struct Match {
+    RowId id;
+    std::size_t bytes;
+    Timestamp created_at;
+  };
+  static constexpr IdRange all{std::numeric_limits<RowId>::min(), std::numeric_limits<RowId>::max()};
+
+  Walk(const Context& context, const Filter& filter, Order order, IdRange ids = all)
+      : at_{&context},
+        conditions_{conditions_of(filter, context.sql)},
+        rising_{order == Order::oldest_first},
+        left_{ids} {
+    const bool by_status =
+        filter.ids.empty() && filter.status.value_or(MessageStatus::published) != MessageStatus::published;
+    // Where every row of a lane matches, the limit alone bounds the work.
+    windowed_ = filter.ids.empty() && filter != (by_status ? Filter{.status = filter.status} : Filter{});
+    if (!by_status) {
+      lanes_ = {context.messages().append(context.sql.by_primary_key) + " WHERE TRUE"};
+      return;
+    }
+    id_ = context.sql.indexed_id;
+    const std::string status = name_of(filter.status.value_or(MessageStatus::pending));
+    // A refusal shelves its row, so a backlog need not be searched for them. In this order, a row that is shelved
+    // between the two reads is in both and not in neither.
+    if (!filter.refused || filter.status == MessageStatus::dead) lanes_.push_back(context.unfinished(status, false));
+    lanes_.push_back(context.unfinished(status, true));
+  }
+
+  [[nodiscard]] bool done() const { return done_; }
+  /// The ids that are still to come.
+  [[nodiscard]] IdRange left() const { return left_; }
+
+  /// Up to `limit` more, or none though more follow.
+  std::vector<Match> next(std::size_t limit) {
+    const IdRange window = next_window();
+    std::vector<Match> matches;
+    for (const std::string& lane : lanes_) {
+      at_->db.query("SELECT id, size_bytes, " + at_->sql.microseconds_between(at_->sql.epoch, "created_at") + " FROM " +
+                        within(lane, window, conditions_) + std::to_string(limit),
+                    [&](SqlRow row) {
+                      matches.push_back({sql_number(row[0]), sql_number<std::size_t>(row[1]),
+                                         Timestamp{std::chrono::microseconds{sql_number(row[2])}}});
+                    });
+    }
+    std::ranges::sort(matches, [&](const Match& a, const Match& b) { return rising_ ? a.id < b.id : a.id > b.id; });
+
+    matches.erase(std::ranges::unique(matches, {}, &Match::id).begin(), matches.end());
+    if (matches.size() < limit) {
+      pass(rising_ ? window.last : window.first);
+    } else {
+      matches.resize(limit);
+      pass(matches.back().id);
+    }
+    return matches;
+  }
+
+ private:
+  static constexpr int window_rows = 20'000;
+
+  /// Lacks the number after LIMIT.
+  [[nodiscard]] std::string within(const std::string& lane, IdRange ids, const std::string& conditions) const {
+    return lane + " AND " + id_ + " BETWEEN " + std::to_string(ids.first) + " AND " + std::to_string(ids.last) +
+           conditions + " ORDER BY " + id_ + (rising_ ? "" : " DESC") + " LIMIT ";
+  }
+
+  [[nodiscard]] IdRange next_window() const {
+    IdRange window = left_;
+    for (const std::string& lane : lanes_) {
+      if (!windowed_) break;
+      at_->db.query("SELECT id FROM " + within(lane, window, "") + "1 OFFSET " + std::to_string(window_rows),
+                    [&](SqlRow row) { (rising_ ? window.last : window.first) = sql_number(row[0]); });
+    }
+    return window;
+  }
+
+  void pass(RowId id) {
+    done_ = id == (rising_ ? left_.last : left_.first);
+    if (!done_) left_ = rising_ ? IdRange{id + 1, left_.last} : IdRange{left_.first, id - 1};
+  }
+
+  const Context* at_;
+  std::string conditions_;
+  bool rising_;
+  IdRange left_;
+  std::vector<std::string> lanes_;  ///< Each follows FROM, and has an index in the order of `id_`.
+  std::string id_ = "id";
+  bool windowed_ = true;
+  bool done_ = false;
+};
+
+}  // namespace outbox::detail

@@ -1,0 +1,206 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "outbox/core/store.hpp"
+#include "outbox/testing/memory_table.hpp"
+
+namespace outbox::detail {
+
+class MemorySession final : public StoreSession {
+ public:
+  explicit MemorySession(std::shared_ptr<MemoryTable> table) : table_{std::move(table)} {}
+
+  void verify() override { const auto lock = table_->reach(); }
+
+  std::string identity() override { return "memory"; }
+
+  ScanResult scan(const ScanRequest& request) override {
+    const auto lock = table_->reach();
+    ScanResult result;
+    result.lease_holder = table_->lease_holder;
+    if (request.ask_next_due) result.next_due_in = next_due_in();
+    result.anchor_intact = !request.anchor || intact(*request.anchor);
+    if (const auto last = table_->rows.rbegin(); last != table_->rows.rend()) {
+      result.newest = Anchor{last->first, last->second.message_id};
+    }
+    for (const IdRange& range : request.ranges) {
+      const auto end = table_->pending.upper_bound(range.last);
+      for (auto id = table_->pending.lower_bound(range.first); id != end && result.pending.size() < request.limit;
+           ++id) {
+        const testing::StoredMessage& row = table_->rows.at(*id);
+        const bool shelved = row.next_attempt_at.has_value();
+        if (!shelved || request.rows == ScanRequest::Rows::all) result.pending.push_back({*id, size_of(row), shelved});
+      }
+    }
+    return result;
+  }
+
+  FetchResult fetch(const FetchRequest& request) override {
+    const auto lock = table_->reach();
+    if (!intact(request.anchor)) return {};
+    FetchResult result{true, {}};
+    const Time now = table_->clock();
+    for (const RowId id : request.ids) {
+      if (!table_->pending.contains(id)) continue;
+      const testing::StoredMessage& stored = table_->rows.at(id);
+      const auto due_in = std::chrono::ceil<std::chrono::microseconds>(stored.next_attempt_at.value_or(now) - now);
+      result.rows.push_back({static_cast<const Delivery&>(stored), size_of(stored), due_in, {}, age_of(stored), {}});
+    }
+    return result;
+  }
+
+  void mark(const Marks& marks) override {
+    const auto lock = table_->reach();
+    if (!intact(marks.anchor)) return;
+    for (const RowId id : marks.published) {
+      if (finish(id, testing::Status::published) && id < marks.delete_below) table_->rows.erase(id);
+    }
+    for (const RowId id : marks.shelved) {
+      if (!table_->pending.contains(id)) continue;
+      auto& next_attempt_at = table_->rows.at(id).next_attempt_at;
+      next_attempt_at = next_attempt_at.value_or(table_->clock());
+    }
+    for (const Refusal& refusal : marks.refused) {
+      if (!table_->pending.contains(refusal.id)) continue;
+      testing::StoredMessage& stored = table_->rows.at(refusal.id);
+      stored.attempts = refusal.attempts;
+      stored.last_error = refusal.error;
+      if (refusal.retry_in) {
+        stored.next_attempt_at = table_->clock() + *refusal.retry_in;
+      } else {
+        finish(refusal.id, testing::Status::dead);
+      }
+    }
+  }
+
+  std::size_t confirm(std::span<const Anchor> rows) override {
+    const auto lock = table_->reach();
+    const std::size_t before = table_->pending.size();
+    for (const Anchor& row : rows) {
+      if (intact(row)) finish(row.id, testing::Status::published);
+    }
+    return before - table_->pending.size();
+  }
+
+  std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) override {
+    const auto lock = table_->reach();
+    std::vector<std::chrono::microseconds> ages;
+    for (const Anchor& row : rows) {
+      if (table_->pending.contains(row.id)) ages.push_back(age_of(table_->rows.at(row.id)));
+    }
+    return ages;
+  }
+
+  /// Only `Operations` reads reports, and it needs a database.
+  void report(const std::string& /*text*/) override { verify(); }
+
+  Swept sweep(const Sweep& sweep) override {
+    const auto lock = table_->reach();
+    const auto expired = [&](const auto& entry) {
+      const auto& [id, row] = entry;
+      return id <= sweep.ids.last && row.status == testing::Status::published &&
+             row.finished_at + sweep.retention <= table_->clock();
+    };
+    return {std::erase_if(table_->rows, expired), {}};
+  }
+
+  Moved move_due() override {
+    const auto lock = table_->reach();
+    std::map<std::pair<Time, RowId>, std::string> due;
+    for (const auto& [id, entry] : table_->scheduled) {
+      if (entry.due <= table_->clock() && !table_->locked.contains({"", id})) due[{entry.due, entry.message.id}] = id;
+    }
+    for (const auto& [order, id] : due) {
+      Delivery message = std::move(table_->scheduled.extract(id).mapped().message);
+      message.id = ++table_->last_id;
+      table_->add(std::move(message));
+    }
+    return {due.size(), next_due_in()};
+  }
+
+  std::size_t purge_inbox(std::chrono::milliseconds age) override {
+    const auto lock = table_->reach();
+    return std::erase_if(table_->inbox, [&](const auto& entry) { return entry.second + age < table_->clock(); });
+  }
+
+  bool renew_lease(const std::string& holder, std::chrono::milliseconds duration,
+                   const std::string& /*report*/) override {
+    const auto lock = table_->reach();
+    if (table_->lease_holder != holder) return false;
+    table_->lease_expires_at = table_->clock() + duration;
+    return true;
+  }
+
+  std::string claim_lease(const std::string& claimant, std::chrono::milliseconds duration) override {
+    const auto lock = table_->reach();
+    const Time now = table_->clock();
+    if (table_->lease_holder == claimant || table_->lease_expires_at <= now) {
+      table_->lease_holder = claimant;
+      table_->lease_expires_at = now + duration;
+    }
+    return table_->lease_holder;
+  }
+
+  void release_lease(const std::string& holder) override {
+    const auto lock = table_->reach();
+    if (table_->lease_holder != holder) return;
+    table_->lease_holder.clear();
+    table_->lease_expires_at = at_once;
+  }
+
+ private:
+  static std::uint32_t size_of(const Delivery& message) {
+    return static_cast<std::uint32_t>(message.payload.size() + message.headers_json.size());
+  }
+
+  [[nodiscard]] std::optional<std::chrono::microseconds> next_due_in() const {
+    const auto first =
+        std::ranges::min_element(table_->scheduled, {}, [](const auto& entry) { return entry.second.due; });
+    if (first == table_->scheduled.end()) return std::nullopt;
+    return std::chrono::ceil<std::chrono::microseconds>(first->second.due - table_->clock());
+  }
+
+  [[nodiscard]] bool intact(const Anchor& anchor) const {
+    const auto row = table_->rows.find(anchor.id);
+    return row != table_->rows.end() && row->second.message_id == anchor.message_id;
+  }
+
+  [[nodiscard]] std::chrono::microseconds age_of(const testing::StoredMessage& row) const {
+    return std::chrono::floor<std::chrono::microseconds>(table_->clock() - row.created_at);
+  }
+
+  bool finish(RowId id, testing::Status status) {
+    if (table_->pending.erase(id) == 0) return false;
+    table_->rows.at(id).finished_at = table_->clock();
+    table_->rows.at(id).status = status;
+    table_->rows.at(id).next_attempt_at.reset();
+    return true;
+  }
+
+  std::shared_ptr<MemoryTable> table_;
+};
+
+class MemoryBackend final : public StoreBackend {
+ public:
+  explicit MemoryBackend(std::shared_ptr<MemoryTable> table) : table_{std::move(table)} {}
+
+  void migrate(std::stop_token stop) override { connect(stop)->verify(); }
+  std::unique_ptr<StoreSession> connect(std::stop_token /*stop*/) override {
+    return std::make_unique<MemorySession>(table_);
+  }
+
+ private:
+  std::shared_ptr<MemoryTable> table_;
+};
+
+}  // namespace outbox::detail
