@@ -88,6 +88,13 @@ TEST_F(OnCall, purge_spares_pending_rows_without_its_flag_and_bad_input_names_it
                   "2 outboxctl: the dashboard shows payloads"));
 }
 
+TEST_F(OnCall, flags_win_over_the_environment) {
+  commit(numbered(1, 1));
+  EXPECT_TRUE(has(output_of({"env", "OUTBOX_DB=" + address.in("absent").url(), "OUTBOX_TABLE=absent",
+                             program("outboxctl"), "list", "--db", address.url(), "--table", "outbox_messages"}),
+                  "PENDING"));
+}
+
 TEST_F(OnCall, adopts_and_is_a_doctor) {
   db.run("CREATE TABLE theirs (id SERIAL, aggregate_type TEXT, stuff TEXT, status TEXT)");
   db.run("INSERT INTO theirs VALUES (1, 'T', 'x', 'todo')");

@@ -57,6 +57,8 @@ class Commands {
 
   CLI::App& add(const std::string& name, const std::string& description, std::function<ExitCode()> run) {
     CLI::App* command = app_->add_subcommand(name, description);
+    // Without one, CLI11 reads the environment for the other commands too, and that overwrites this one's flags.
+    command->parse_complete_callback([] {});
     command->add_option("--db", database.url, Database::urls)->envname("OUTBOX_DB")->type_name("URL");
     command->add_option("--table", database.table, "The outbox table")
         ->envname("OUTBOX_TABLE")

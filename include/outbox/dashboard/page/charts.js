@@ -18,7 +18,7 @@ function clock(milliseconds) {
  * @param {string} id
  * @param {Series[]} series
  * @param {(value: number) => string} format
- * @param {import('chart.js').ScaleOptions<'linear'>} axis
+ * @param {import('chart.js').ScaleOptions<'linear' | 'logarithmic'>} axis
  */
 function lineChart(id, series, format, axis) {
   // As functions, the colours follow the system from light to dark.
@@ -39,7 +39,7 @@ function lineChart(id, series, format, axis) {
       animation: false,
       maintainAspectRatio: false,
       interaction: { mode: 'index', intersect: false },
-      elements: { line: { borderWidth: 2 }, point: { radius: 0.8 } },
+      elements: { line: { borderWidth: 2 }, point: { radius: 1.2 } },
       plugins: {
         legend: { display: false },
         tooltip: {
@@ -55,13 +55,7 @@ function lineChart(id, series, format, axis) {
           grid: { display: false },
           ticks: { ...ticks, callback: clock, maxRotation: 0, includeBounds: false },
         },
-        y: {
-          ...axis,
-          type: 'linear',
-          beginAtZero: true,
-          grid,
-          ticks: { ...ticks, ...axis.ticks, callback: (value) => format(Number(value)) },
-        },
+        y: /** @type {object} */ ({ ...axis, grid, ticks: { ...ticks, precision: 0, callback: format } }),
       },
     },
   });
@@ -77,8 +71,9 @@ function lineChart(id, series, format, axis) {
 
 const charts = [
   lineChart('pending-chart', [{ field: 'pending', colour: '--accent' }], count, {
+    type: 'linear',
+    beginAtZero: true,
     suggestedMax: 4,
-    ticks: { precision: 0 },
   }),
   lineChart(
     'latency-chart',
@@ -87,7 +82,17 @@ const charts = [
       { field: 'p99', colour: '--second' },
     ],
     duration,
-    { suggestedMax: 0.004 },
+    {
+      // An outage is seconds to hours, and must not flatten the milliseconds around it.
+      type: 'logarithmic',
+      suggestedMin: 0.001,
+      suggestedMax: 0.1,
+      afterBuildTicks: (axis) => {
+        axis.ticks = [0.001, 0.01, 0.1, 1, 10, 60, 600, 3600, 86400]
+          .filter((value) => value >= axis.min && value <= axis.max)
+          .map((value) => ({ value }));
+      },
+    },
   ),
 ];
 

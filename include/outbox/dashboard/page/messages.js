@@ -25,6 +25,7 @@ export function opener(row) {
 async function loadMore() {
   const mine = search;
   const before = mine.rows.length;
+  if (before === 0) setText(element('searched'), `as of ${time(new Date().toISOString())}`);
   element('more').hidden = true;
   setText(element('messages-note'), 'Searching…');
   try {
