@@ -67,7 +67,11 @@ class Wakeups {
     std::string id;
     for (Clock::rep ticks = 0; lines >> id >> ticks;)
       commits.emplace_back(id, Clock::time_point{Clock::duration{ticks}});
-    return watch.latencies(commits);
+    try {
+      return watch.latencies(commits);
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error{error.what() + (", with " + std::to_string(bed.db.pending())) + " pending"};
+    }
   }
 
   /// Statements a second that the server saw, apart from the `inserts`.
@@ -88,15 +92,16 @@ class Wakeups {
 /// Notes each record of the outbox's topic as a consumer gets it.
 inline std::jthread consume_into(Stopwatch& watch) {
   return std::jthread{[&](const std::stop_token& stop) {
-    outbox::detail::kafka::Reader reader{
-        {{"bootstrap.servers", kafka_host()}, {"socket.nagle.disable", "true"}}, outbox::detail::new_uuid(), stream};
-    while (!stop.stop_requested() && !(reader.discover(1s) && reader.any_topic()))
-      std::cerr << "  (waiting for the topic)\n";
+    // As `confirm` does, it starts anew after a fault, which a cluster that has never had a group may give.
     while (!stop.stop_requested()) {
-      if (const std::string fault = reader.take_fault(); !fault.empty())
-        std::cerr << "  (the consumer: " << fault << ")\n";
-      if (const auto record = reader.next(50ms))
-        watch.acknowledge(std::string{outbox::detail::kafka::header_of(*record, "id").value_or("")});
+      outbox::detail::kafka::Reader reader{
+          {{"bootstrap.servers", kafka_host()}, {"socket.nagle.disable", "true"}}, outbox::detail::new_uuid(), stream};
+      std::string fault = reader.discover(10s) && reader.any_topic() ? "" : "no topic";
+      for (; fault.empty() && !stop.stop_requested(); fault = reader.take_fault()) {
+        if (const auto record = reader.next(50ms))
+          watch.acknowledge(std::string{outbox::detail::kafka::header_of(*record, "id").value_or("")});
+      }
+      if (!fault.empty()) report("the consumer starts anew", fault);
     }
   }};
 }

@@ -55,6 +55,11 @@ TEST(BrokerDoctor, names_a_kafka_that_is_down_or_keeps_one_copy) {
   EXPECT_EQ(codes(outbox::KafkaPublisher{"kafka://127.0.0.1:" + std::to_string(down.port())}.doctor()),
             Texts{"problem broker"});
   EXPECT_EQ(codes(outbox::KafkaPublisher{server_address("kafka").url()}.doctor()), Texts{"problem kafka-replicas"});
+  const MockKafka cluster{3};
+  cluster.create_topic("safe", 3);
+  EXPECT_EQ(codes(outbox::KafkaPublisher{cluster.url()}.doctor()), Texts{});
+  cluster.create_topic("lone", 1);
+  EXPECT_EQ(codes(outbox::KafkaPublisher{cluster.url()}.doctor()), Texts{"note kafka-replicas"});
 }
 
 }  // namespace

@@ -70,6 +70,19 @@ TEST_F(Dashboard, gives_no_payload_and_changes_no_row_for_a_stranger) {
   EXPECT_EQ(database->pending(), 0);
 }
 
+TEST_F(Dashboard, turns_connections_away_past_its_limit_and_recovers) {
+  const auto page = outbox::dashboard(store, any_port);
+  const outbox::detail::http::Address address{page.url()};
+  std::vector<int> idlers(outbox::detail::http::Server::max_connections);
+  for (int& idler : idlers) {
+    idler = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    ASSERT_EQ(connect(idler, address.socket(), sizeof(sockaddr_in)), 0);
+  }
+  EXPECT_EQ(http("GET", page.url()).status, 0);
+  for (const int idler : idlers) close(idler);
+  EXPECT_TRUE(eventually([&] { return http("GET", page.url()).status == 200; }));
+}
+
 TEST_F(Dashboard, on_a_standby_shows_what_the_holder_does) {
   const auto holder = patient_relay(1500ms);
   ASSERT_TRUE(eventually([&] { return holder.stats().holds_lease; }));

@@ -1,9 +1,7 @@
 #pragma once
 #include <unistd.h>
-#include <atomic>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -20,9 +18,9 @@
 #include "outbox/core/report.hpp"
 #include "outbox/core/routing.hpp"
 #include "outbox/core/store.hpp"
-#include "outbox/core/uuid.hpp"
 #include "outbox/relay/courier.hpp"
 #include "outbox/relay/follower.hpp"
+#include "outbox/relay/lease_keeper.hpp"
 #include "outbox/relay/links.hpp"
 #include "outbox/relay/reporter.hpp"
 #include "outbox/relay/route_stats.hpp"
@@ -49,6 +47,7 @@ class Engine {
         clock_{std::move(clock)},
         scheduler_{options_, limits(), std::move(routing.pick), seed},
         links_{store, options_.reconnect, clock_, reporter_, seed},
+        keeper_{options_.lease, links_, scheduler_, reporter_},
         follower_{store, options_.reconnect, scheduler_, reporter_, seed},
         follows_log_{store.backend().follows_log()} {
     for (std::size_t route = 0; route < targets_.size(); ++route) {
@@ -67,8 +66,7 @@ class Engine {
     follower_.start(interrupts.database, interrupts.sends);
     stop_sends_ = interrupts.sends;
     for (Courier& courier : couriers_) courier.start(stop_sends_);
-    name_ = unique_name();
-    releasing_ = false;
+    keeper_.start();
     scheduler_.resume();
   }
 
@@ -85,7 +83,9 @@ class Engine {
     scheduler_.stop();
     links_.retry_now();
   }
-  [[nodiscard]] bool stopped() const { return scheduler_.settled() && !scheduler_.lease().claimed() && !claiming_; }
+  [[nodiscard]] bool stopped() const {
+    return scheduler_.settled() && !scheduler_.lease().claimed() && !keeper_.claiming();
+  }
 
   /// No more turns will be taken, `stopped` or not.
   void halt() {
@@ -100,7 +100,7 @@ class Engine {
   /// After a turn has thrown, and with none under way: goes on as if after a crash.
   void recover(const std::exception_ptr& cause) {
     forget_everything();
-    claiming_ = false;
+    keeper_.abandon_claim();
     reporter_.say(LogLevel::error, "the relay starts over, and may repeat messages, after: " + describe(cause));
   }
 
@@ -131,7 +131,7 @@ class Engine {
   void turn(std::size_t role, Time now, Lock& lock) {
     switch (role) {
       case lease_role:
-        return scheduler_.wants_release() ? release_lease(lock) : claim_lease(now, lock);
+        return scheduler_.wants_release() ? keeper_.release(lock) : claim_lease(now, lock);
       case read_role:
         return read(now, lock);
       case mark_role:
@@ -169,7 +169,7 @@ class Engine {
     RelayStats stats;
     stats.holds_lease = scheduler_.lease().held(now);
     stats.paused = stats.holds_lease && scheduler_.paused();
-    stats.lease_holder = lease_holder_;
+    stats.lease_holder = keeper_.holder();
     stats.latency = scheduler_.latency();
     stats.database_error = links_.error();
     stats.follows_log = stats.holds_lease && scheduler_.follows_log();
@@ -201,7 +201,7 @@ class Engine {
 
   std::string report(Time now) {
     Report report = meter_.report(scheduler_.latency(), now);
-    report.by = name_;
+    report.by = keeper_.name();
     for (std::size_t i = 0; i < targets_.size(); ++i)
       add_route_states(targets_[i].name, scheduler_.routes()[i], now, report.routes);
     return std::move(report).text();
@@ -212,50 +212,9 @@ class Engine {
     scheduler_.reset();
   }
 
-  static std::string unique_name() {
-    std::array<char, 128> host{};
-    gethostname(host.data(), host.size() - 1);
-    return printable(host.data(), 128) + ":" + std::to_string(getpid()) + ":" + new_uuid().substr(24);
-  }
-
-  void claim_lease(Time asked_at, Lock& lock) {
-    std::string holder = name_;
-    Lease::Answer answer = Lease::Answer::renewed;
-    claiming_ = true;
-    const std::string report = this->report(asked_at);
+  void claim_lease(Time now, Lock& lock) {
     const bool was_connected = links_.connected(lease_role);
-    const bool answered = links_.use(lease_role, lock, [&, renew = scheduler_.lease().claimed()](StoreSession& db) {
-      if (renew && db.renew_lease(name_, options_.lease, report)) return;
-      answer = Lease::Answer::denied;
-      holder = db.claim_lease(name_, options_.lease);
-      if (holder == name_) answer = Lease::Answer::acquired;
-    });
-    claiming_ = false;
-    if (!answered) {
-      // The claim may have landed. Renewing it would hide that another relay has worked in between.
-      if (answer == Lease::Answer::denied) scheduler_.lease_released();
-      return;
-    }
-    if (!was_connected) follower_.reconnect();
-    scheduler_.lease_answered(answer, asked_at);
-    const bool granted = answer != Lease::Answer::denied;
-    // A standby does none of these, so no success would ever clear their errors.
-    for (const Role role : {read_role, move_role, sweep_role}) {
-      if (!granted) links_.forget_error(role);
-    }
-    if (std::exchange(lease_holder_, holder) == holder) return;
-    reporter_.say(LogLevel::info,
-                  granted ? "holding the lease as " + name_ : "standing by; the lease is with " + holder);
-  }
-
-  void release_lease(Lock& lock) {
-    releasing_ = true;
-    const bool had_session = links_.connected(lease_role);
-    // With the database down, the lease runs out by itself. That is no reason to hold up the stop.
-    if (links_.use(lease_role, lock, [&](StoreSession& db) { db.release_lease(name_); }) || !had_session) {
-      scheduler_.lease_released();
-      lease_holder_.clear();
-    }
+    if (keeper_.claim(report(now), now, lock) && !was_connected) follower_.reconnect();
   }
 
   void read(Time now, Lock& lock) {
@@ -269,19 +228,15 @@ class Engine {
     const bool trusted = links_.use(read_role, lock, [&](StoreSession& db) {
       result = db.scan(request);
       // The new holder may have shelved rows that this scan therefore lacks.
-      replaced = result.lease_holder != name_;
-      if (!replaced || releasing_) return;
+      replaced = result.lease_holder != keeper_.name();
+      if (!replaced || keeper_.releasing()) return;
       throw Error{ErrorKind::database,
                   "a read shows that this relay has lost the lease. If that recurs, reads are reaching a replica"};
     });
-    if (trusted && replaced) return scheduler_.read_failed();
-    if (trusted && result.paused != scheduler_.paused()) {
-      reporter_.say(result.paused ? LogLevel::warning : LogLevel::info,
-                    result.paused ? "delivery is paused" : "delivery is resumed");
-    }
-    if (trusted) return scheduler_.read_done(result, clock_());
-    if (replaced) scheduler_.lease_doubted();
-    scheduler_.read_failed();
+    if (replaced && !trusted) scheduler_.lease_doubted();
+    if (replaced || !trusted) return scheduler_.read_failed();
+    if (result.paused != scheduler_.paused()) reporter_.paused(result.paused);
+    scheduler_.read_done(result, clock_());
   }
 
   void read(const FetchRequest& request, Lock& lock) {
@@ -330,14 +285,11 @@ class Engine {
   Reporter reporter_;
   Meter meter_;
   Links links_;
+  LeaseKeeper keeper_;
   Follower follower_;
   bool follows_log_;
   std::vector<Courier> couriers_;
   std::stop_token stop_sends_;
-  std::string name_;
-  std::string lease_holder_;
-  bool claiming_ = false;
-  std::atomic<bool> releasing_ = false;  ///< A read that is under way may then find the lease gone.
   bool logging_ = false;
 };
 

@@ -65,6 +65,10 @@ class Reporter {
     if (std::exchange(log_down_, false)) say(LogLevel::info, "the relay follows the database's log again");
   }
 
+  void paused(bool paused) {
+    paused ? say(LogLevel::warning, "delivery is paused") : say(LogLevel::info, "delivery is resumed");
+  }
+
   void waiting_memory_full(Time now) {
     say_seldom(memory_, LogLevel::error, now, [] {
       return std::string{

@@ -145,11 +145,14 @@ class Chores {
     // A message that is cancelled and scheduled anew has another id. So these rows can only vanish, and once they are
     // locked, the INSERT and the DELETE see the same ones. Going by that id, the DELETE does not meet the new row.
     const std::string where = " WHERE message_id IN (" + names + ") AND id IN (" + ids + ")";
+    // MySQL's index on the id ends in the primary key, and the optimiser would try every pair from the two lists.
+    const std::string by_id =
+        sql_->by_number.empty() ? where : " WHERE id IN (" + ids + ") AND CONCAT(message_id) IN (" + names + ")";
     const std::array statements{lock_now(scheduled_, where),
                                 "INSERT INTO " + messages_ + "(" + content_columns + ") SELECT " + content_columns +
-                                    " FROM " + scheduled_ + std::string{sql_->by_number} + where +
+                                    " FROM " + scheduled_ + std::string{sql_->by_number} + by_id +
                                     " ORDER BY due_at, id",
-                                sql_->delete_from(scheduled_, sql_->by_number) + where};
+                                sql_->delete_from(scheduled_, sql_->by_number) + by_id};
     return unless_locked(statements) ? count : 0;
   }
 

@@ -93,6 +93,12 @@ class Kafka {
 /// librdkafka's mock cluster, for faults that a real broker cannot be made to have on demand.
 class MockKafka {
  public:
+  explicit MockKafka(int brokers = 1)
+      : cluster_{rd_kafka_mock_cluster_new(host_.get(), brokers), rd_kafka_mock_cluster_destroy} {}
+
+  void create_topic(const char* name, int replicas) const {
+    rd_kafka_mock_topic_create(cluster_.get(), name, 1, replicas);
+  }
   [[nodiscard]] std::string url() const {
     return std::string{"kafka://"} + rd_kafka_mock_cluster_bootstraps(cluster_.get());
   }
@@ -102,8 +108,7 @@ class MockKafka {
 
  private:
   Kafka host_{RD_KAFKA_PRODUCER};
-  std::unique_ptr<rd_kafka_mock_cluster_t, void (*)(rd_kafka_mock_cluster_t*)> cluster_{
-      rd_kafka_mock_cluster_new(host_.get(), 1), rd_kafka_mock_cluster_destroy};
+  std::unique_ptr<rd_kafka_mock_cluster_t, void (*)(rd_kafka_mock_cluster_t*)> cluster_;
 };
 
 class KafkaBroker : public Broker {
