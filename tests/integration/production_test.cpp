@@ -38,6 +38,7 @@ TEST_F(Production, documented_grants_are_enough_for_each_job) {
   const auto relay = start(limited, recorder, quick());
   ASSERT_TRUE(arrive(2));
   EXPECT_TRUE(drains());
+  EXPECT_EQ(limited.backend().connect({})->sweep({outbox::detail::every_id, 0ms}).deleted, 2U);
 }
 
 TEST_F(Production, reads_that_a_proxy_sends_to_a_replica_are_not_used_and_move_to_the_primary) {

@@ -152,13 +152,14 @@ class MemoryDatabase final : public Database {
 inline std::unique_ptr<Database> new_database() {
   const std::string url = environment("OUTBOX_TEST_STORE");
   if (url == "memory") return std::make_unique<MemoryDatabase>();
-  // Each counts its failures where a rollback does not reach.
+  // On MySQL the failure lasts until the table `broken` is emptied. A sequence is not rolled back, so on PostgreSQL it
+  // happens once.
   if (url.starts_with("mysql")) {
     return std::make_unique<SqlDatabase<MySqlDatabase, outbox::MySqlStore, Sql>>(
         Address::of(url), "TRUNCATE outbox_messages",
-        Texts{"CREATE TABLE once (n INT) ENGINE=MyISAM",
-              "CREATE TRIGGER t BEFORE UPDATE ON outbox_messages FOR EACH ROW IF NOT EXISTS (SELECT * FROM once) THEN "
-              "INSERT INTO once VALUES (1); SIGNAL SQLSTATE '40001' SET MYSQL_ERRNO = 1213; END IF"});
+        Texts{"CREATE TABLE broken (n INT PRIMARY KEY)", "INSERT INTO broken VALUES (1)",
+              "CREATE TRIGGER t BEFORE UPDATE ON outbox_messages FOR EACH ROW IF EXISTS (SELECT * FROM broken) THEN "
+              "SIGNAL SQLSTATE '40001' SET MYSQL_ERRNO = 1213; END IF"});
   }
   return std::make_unique<SqlDatabase<PgDatabase, outbox::PostgresStore, Pg>>(
       Address::of(url), "TRUNCATE outbox_messages RESTART IDENTITY",

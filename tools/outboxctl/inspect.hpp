@@ -163,9 +163,9 @@ class Inspect {
     } catch (const outbox::Error& error) {
       findings.push_back({Severity::problem, "database", error.what()});
     }
-    const auto notes = std::ranges::stable_partition(
-        findings, [](const outbox::Finding& f) { return f.severity == Severity::problem; });
-    const bool sound = notes.size() == findings.size();
+    std::ranges::sort(findings, {},
+                      [](const outbox::Finding& f) { return std::pair{f.severity != Severity::problem, f.code}; });
+    const bool sound = findings.empty() || findings.front().severity != Severity::problem;
     std::vector<Line> lines;
     lines.reserve(findings.size() + 1);
     for (const auto& [severity, code, text] : findings)

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -43,8 +44,9 @@ struct Report {
   [[nodiscard]] std::string text() && {
     nlohmann::json json{{"by", by}, {"rate", rate}, {"routes", nlohmann::json::array()}};
     if (latency) json["latency"] = {latency->p50.count(), latency->p99.count(), latency->measured_ago.count()};
-    std::ranges::stable_partition(routes, [](const RouteState& route) { return route.unavailable_for.has_value(); });
-    std::ranges::stable_partition(routes, [](const RouteState& route) { return !route.is_endpoint; });
+    std::ranges::sort(routes, {}, [](const RouteState& route) {
+      return std::tuple{route.is_endpoint, !route.unavailable_for, std::string_view{route.name}};
+    });
     for (const RouteState& route : routes) {
       if (json["routes"].size() == 25) break;
       json["routes"].push_back({printable(route.name, 100), route.unavailable_for.value_or(Seconds{-1}).count(),

@@ -90,7 +90,7 @@ struct Row {
   std::chrono::microseconds due_in{0};
   std::string defect;                ///< Why no publisher can be given this row, if so.
   std::chrono::microseconds age{0};  ///< When it was read.
-  Time created{};                    ///< On our clock.
+  Time created = at_once;            ///< On our clock.
 };
 
 struct FetchResult {

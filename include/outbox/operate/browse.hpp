@@ -123,10 +123,11 @@ inline std::vector<BlockedKey> blocked(const Context& at, std::size_t limit) {
                 });
   }
   std::vector<BlockedKey> keys;
-  for (auto head = heads.rbegin(); head != heads.rend(); ++head) {
-    const std::size_t size = sizes[{head->aggregate_type, head->aggregate_id}];
-    const bool at_least = cut_short && !head->aggregate_id.empty();
-    keys.push_back({std::move(*head), std::max<std::size_t>(size, 1) - 1, at_least});
+  std::ranges::reverse(heads);
+  for (MessageRow& head : heads) {
+    const std::size_t size = sizes[{head.aggregate_type, head.aggregate_id}];
+    const bool at_least = cut_short && !head.aggregate_id.empty();
+    keys.push_back({std::move(head), std::max<std::size_t>(size, 1) - 1, at_least});
   }
   return keys;
 }

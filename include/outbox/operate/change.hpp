@@ -62,16 +62,19 @@ inline Extent extent_of(const Context& at, const std::vector<Change>& changes, c
 /// By id list, in short transactions that lock only committed rows. Each tests the filter again.
 inline std::size_t change_rows(const Context& at, const Change& change, const std::vector<Walk::Match>& matches) {
   constexpr std::size_t max_bytes = std::size_t{8} << 20U;
-  const std::string head = change.assignments.empty()
-                               ? at.sql.delete_from(at.messages(), at.sql.by_primary_key)
-                               : "UPDATE " + at.messages().append(at.sql.by_primary_key) + " SET " + change.assignments;
+  const auto statement = [&](const std::string& ids) {
+    if (change.assignments.empty()) return at.sql.delete_listed(at.messages(), at.sql.by_primary_key, "id", ids);
+    return "UPDATE " + at.messages().append(at.sql.by_primary_key) + " SET " + change.assignments + " WHERE id IN (" +
+           ids + ")";
+  };
+  Filter filter = change.filter;
+  filter.ids.clear();
   std::size_t changed = 0;
   for (auto match = matches.begin(); match != matches.end();) {
     std::string ids;
     for (std::size_t bytes = 0; match != matches.end() && bytes < max_bytes; bytes += match++->bytes)
       add_to_list(ids, match->id);
-    changed += at.db.execute(std::string{head}.append(" WHERE id IN (").append(ids).append(")") +
-                             conditions_of(change.filter, at.sql));
+    changed += at.db.execute(statement(ids) + conditions_of(filter, at.sql));
   }
   return changed;
 }

@@ -110,9 +110,7 @@ inline std::string conditions_of(const Filter& filter, const Dialect& sql) {
   if (filter.refused) where += " AND attempts > 0";
   if (filter.status) where += " AND " + sql.has_status(name_of(*filter.status));
   require_option(filter.ids.size() <= 1000, "a filter takes at most 1000 ids");
-  std::string ids;
-  for (const RowId id : filter.ids) add_to_list(ids, id);
-  return ids.empty() ? where : where + " AND id IN (" + ids + ")";
+  return filter.ids.empty() ? where : where + " AND id IN (" + list_of(filter.ids) + ")";
 }
 
 }  // namespace detail

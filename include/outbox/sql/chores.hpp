@@ -64,8 +64,7 @@ class Chores {
     Swept swept;
     if (any_old && (seen == window_rows || bytes > max_bytes) && last < sweep.ids.last) swept.resume_at = last + 1;
     if (ids.empty()) return swept;
-    swept.deleted =
-        db_->execute(sql_->delete_from(messages_, sql_->by_primary_key) + " WHERE id IN (" + ids + ") AND " + expired);
+    swept.deleted = db_->execute(sql_->delete_listed(messages_, sql_->by_primary_key, "id", ids) + " AND " + expired);
     return swept;
   }
 
@@ -89,15 +88,11 @@ class Chores {
     std::vector<std::string> statements;
     for (const auto& [consumer, ids] : ids_by_consumer) {
       // Another cleaner may have been ahead, and the message have come again since. CASE keeps the test off its index.
-      const std::string where = std::string{" WHERE consumer = "}
-                                    .append(consumer)
-                                    .append(" AND message_id IN (")
-                                    .append(ids)
-                                    .append(") AND CASE WHEN ")
-                                    .append(expired)
-                                    .append(" THEN TRUE END");
-      if (sql_->locks_duplicates) statements.push_back(lock_now(inbox_, where));
-      statements.push_back(sql_->delete_from(inbox_, sql_->by_primary_key) + where);
+      const std::string rest =
+          std::string{" AND consumer = "}.append(consumer).append(" AND CASE WHEN ").append(expired) + " THEN TRUE END";
+      if (sql_->locks_duplicates)
+        statements.push_back(lock_now(inbox_, std::string{" WHERE message_id IN ("}.append(ids).append(")") + rest));
+      statements.push_back(sql_->delete_listed(inbox_, sql_->by_primary_key, "message_id", ids) + rest);
     }
     return count > 0 && unless_locked(statements) ? count : 0;
   }
@@ -144,15 +139,15 @@ class Chores {
 
     // A message that is cancelled and scheduled anew has another id. So these rows can only vanish, and once they are
     // locked, the INSERT and the DELETE see the same ones. Going by that id, the DELETE does not meet the new row.
-    const std::string where = " WHERE message_id IN (" + names + ") AND id IN (" + ids + ")";
+    const std::string among_ids = " WHERE id IN (" + ids + ")";
+    const std::string named = " AND message_id IN (" + names + ")";
     // MySQL's index on the id ends in the primary key, and the optimiser would try every pair from the two lists.
-    const std::string by_id =
-        sql_->by_number.empty() ? where : " WHERE id IN (" + ids + ") AND CONCAT(message_id) IN (" + names + ")";
-    const std::array statements{lock_now(scheduled_, where),
+    const std::string beside_ids = sql_->by_number.empty() ? named : " AND CONCAT(message_id) IN (" + names + ")";
+    const std::array statements{lock_now(scheduled_, among_ids + named),
                                 "INSERT INTO " + messages_ + "(" + content_columns + ") SELECT " + content_columns +
-                                    " FROM " + scheduled_ + std::string{sql_->by_number} + by_id +
+                                    " FROM " + scheduled_ + std::string{sql_->by_number} + among_ids + beside_ids +
                                     " ORDER BY due_at, id",
-                                sql_->delete_from(scheduled_, sql_->by_number) + by_id};
+                                sql_->delete_listed(scheduled_, sql_->by_number, "id", ids) + beside_ids};
     return unless_locked(statements) ? count : 0;
   }
 

@@ -55,8 +55,10 @@ struct Dialect {
   /// What follows FROM to give the `id` and `size_bytes` of at least the first `limit` pending rows in the ranges.
   std::string (*pending_rows)(const std::string& table, std::string_view shelved, std::span<const IdRange> ranges,
                               std::size_t limit);
-  /// The start of a DELETE, with one of those hints.
-  std::string (*delete_from)(const std::string& table, std::string_view hint);
+  /// A DELETE that touches no row but those whose `column`, `id` or `message_id`, is in `list`, by the index that
+  /// `hint` names. More conditions may follow, each after an AND.
+  std::string (*delete_listed)(const std::string& table, std::string_view hint, const std::string& column,
+                               const std::string& list);
   /// Whether an INSERT that meets a duplicate locks it.
   bool locks_duplicates;
   /// Returns once the transactions that have written to the table have ended. Null if an UPDATE waits for them anyway.

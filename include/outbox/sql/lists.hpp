@@ -12,6 +12,12 @@ namespace outbox::detail {
 inline void add_to_list(std::string& list, std::string_view item) { (list += list.empty() ? "" : ",") += item; }
 inline void add_to_list(std::string& list, RowId id) { add_to_list(list, std::to_string(id)); }
 
+inline std::string list_of(std::span<const RowId> ids) {
+  std::string list;
+  for (const RowId id : ids) add_to_list(list, id);
+  return list;
+}
+
 inline std::vector<IdRange> runs_of(std::span<const RowId> ascending) {
   std::vector<IdRange> ranges;
   for (const RowId id : ascending) {

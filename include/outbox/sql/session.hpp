@@ -101,7 +101,10 @@ class SqlSession final : public StoreSession {
     std::vector<RowId> dropped;
     for (const RowId id : marks.published) (id < marks.delete_below ? dropped : kept).push_back(id);
     // The anchor is among the last to change: once it is published, retention may take it.
-    change(sql_.delete_from(messages_, sql_.by_primary_key), dropped, marks.anchor);
+    if (!dropped.empty()) {
+      db_->execute(sql_.delete_listed(messages_, sql_.by_primary_key, "id", list_of(dropped)) + " AND " +
+                   sql_.has_status("PENDING") + and_intact(marks.anchor));
+    }
     update(publish(), kept, marks.anchor);
     update("next_attempt_at = COALESCE(next_attempt_at, " + now + ")", marks.shelved, marks.anchor);
     for (std::span left{marks.refused}; !left.empty();) left = left.subspan(record_some(left, marks.anchor));
@@ -255,18 +258,15 @@ class SqlSession final : public StoreSession {
     return ids.size();
   }
 
+  /// By id list: a range would also mark a late commit that was never sent.
   void update(const std::string& assignments, std::span<const RowId> ids, const Anchor& anchor) {
-    change(updating(assignments), ids, anchor);
+    if (!ids.empty()) db_->execute(updating(assignments) + pending_among(list_of(ids)) + and_intact(anchor));
   }
 
-  /// By id list: a range would also mark a late commit that was never sent.
-  void change(const std::string& head, std::span<const RowId> ids, const Anchor& anchor) {
-    if (ids.empty()) return;
-    std::string list;
-    for (const RowId id : ids) add_to_list(list, id);
-    // MySQL lets a statement read the table that it changes only through a derived table that LIMIT keeps apart.
-    db_->execute(head + pending_among(list) + " AND (SELECT COUNT(*) FROM (SELECT id FROM " + messages_ + " a WHERE " +
-                 is_anchor(anchor) + " LIMIT 1) found) = 1");
+  /// MySQL lets a statement read the table that it changes only through a derived table that LIMIT keeps apart.
+  [[nodiscard]] std::string and_intact(const Anchor& anchor) const {
+    return " AND (SELECT COUNT(*) FROM (SELECT id FROM " + messages_ + " a WHERE " + is_anchor(anchor) +
+           " LIMIT 1) found) = 1";
   }
 
   [[nodiscard]] std::string is_anchor(const Anchor& anchor) const {

@@ -99,7 +99,7 @@ class Confirmer {
       const std::vector<Anchor> rows = read(reader);
       if (!rows.empty() && !with_database([&] { mark(rows); })) return;
       reader.save_place();
-      if (!options_.once) stand_in_for_a_relay();
+      stand_in_for_a_relay();
 
       const bool caught_up = reachable && reader.caught_up();
       if (totals_.records > before || caught_up) {
@@ -132,7 +132,7 @@ class Confirmer {
   /// Reports and retention. Neither may hold up the marks, so a failure is not retried at once.
   void stand_in_for_a_relay() {
     const Time began = now();
-    if (began < report_at_ && began < sweeper_.due()) return;
+    if (options_.once || (began < report_at_ && began < sweeper_.due())) return;
     try {
       connect();
       if (began >= report_at_) {

@@ -16,6 +16,15 @@
 
 namespace outbox::detail::mysql {
 
+/// As a join. With IN, even under a hint, the optimiser may scan a small table, and wait for the rows of open
+/// transactions.
+inline std::string delete_listed(const std::string& table, std::string_view hint, const std::string& column,
+                                 const std::string& list) {
+  return "DELETE t FROM JSON_TABLE(JSON_ARRAY(" + list + "), '$[*]' COLUMNS (listed " +
+         (column == "id" ? "BIGINT" : "VARCHAR(256) CHARACTER SET utf8mb4") + " PATH '$')) j STRAIGHT_JOIN " + table +
+         " t" + std::string{hint} + " ON t." + column + " = listed WHERE TRUE";
+}
+
 inline constexpr Dialect dialect{
     .quote_name = quote_name,
     .quote_text = quote_text,
@@ -43,9 +52,7 @@ inline constexpr Dialect dialect{
           return table + " FORCE INDEX (by_status) WHERE status = 'PENDING' AND shelved = " + std::string{shelved} +
                  " AND " + in_ranges("id", ranges) + " ORDER BY id LIMIT " + std::to_string(limit);
         },
-    // Only the form for several tables takes a hint.
-    .delete_from = [](const std::string& table,
-                      std::string_view hint) { return "DELETE t FROM " + table + " t" + std::string{hint}; },
+    .delete_listed = delete_listed,
     .locks_duplicates = true,
     .await_writers = nullptr,
     .schema = schema,

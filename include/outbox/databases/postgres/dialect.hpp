@@ -73,7 +73,10 @@ inline constexpr Dialect dialect{
     // Disguised, or a planner that takes the pending rows to be few would go through them all.
     .unindexed_status = "status || ''",
     .pending_rows = pending_rows,
-    .delete_from = [](const std::string& table, std::string_view /*hint*/) { return "DELETE FROM " + table; },
+    .delete_listed =
+        [](const std::string& table, std::string_view /*hint*/, const std::string& column, const std::string& list) {
+          return "DELETE FROM " + table + " WHERE " + column + " IN (" + list + ")";
+        },
     .locks_duplicates = false,
     .await_writers = await_writers,
     .schema = schema,
