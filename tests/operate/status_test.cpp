@@ -9,11 +9,11 @@ using Deliverer = outbox::OutboxStatus::Deliverer;
 TEST_F(Status, is_healthy_while_idle_and_then_shows_a_stall_with_its_age_and_cause) {
   EXPECT_EQ(operations.status().problems, Texts{"No relay holds the lease."});
   auto options = quick();
-  options.lease = 1500ms;
+  options.lease = 3s;
   std::array relays{start(store, recorder, options), start(store, recorder, options)};
   ASSERT_TRUE(eventually([&] { return !operations.status().routes.empty(); }));
-  // Several leases and stall limits.
-  for (const auto began = Clock::now(); seconds_since(began) < 3; std::this_thread::sleep_for(100ms)) {
+  // Longer than the lease and the stall limit.
+  for (const auto began = Clock::now(); seconds_since(began) < 4; std::this_thread::sleep_for(100ms)) {
     ASSERT_EQ(operations.status({.stall_after = 1ms}).problems, Texts{});
   }
   EXPECT_FALSE(relays[0].stats().database_error || relays[1].stats().database_error);

@@ -8,19 +8,18 @@ namespace {
 using Scheduling = OnAnyStore;
 
 TEST_F(Scheduling, message_is_not_sent_early_and_takes_its_place_when_due) {
-  const auto relay = relay_to_recorder();
   const auto began = Clock::now();
-  const std::string id = db->schedule(order(1, "by time"), std::chrono::system_clock::now() + 1500ms);
+  db->schedule(order(1, "long ago"), std::chrono::sys_days{std::chrono::year{1969} / 7 / 20});
   db->schedule(order(1, "by delay"), 1s);
+  const std::string id = db->schedule(order(1, "by time"), std::chrono::system_clock::now() + 1500ms);
   db->schedule(order(1, "next year"), std::chrono::years{1});
-  db->schedule(order(2, "long ago"), std::chrono::sys_days{std::chrono::year{1969} / 7 / 20});
-  ASSERT_TRUE(arrive(1));
   db->write({order(1, "written later")});
+  const auto relay = relay_to_recorder();
   ASSERT_TRUE(eventually([&] { return database->scheduled() <= 2; }));
   EXPECT_GE(seconds_since(began), 1);
   ASSERT_TRUE(arrive(4));
   EXPECT_GE(seconds_since(began), 1.5);
-  EXPECT_EQ(payloads(recorder.delivered()), (Texts{"long ago", "written later", "by delay", "by time"}));
+  EXPECT_EQ(payloads(recorder.delivered()), (Texts{"written later", "long ago", "by delay", "by time"}));
   EXPECT_EQ(recorder.delivered().back().message_id, id);
   EXPECT_EQ(database->scheduled(), 1);
 }
