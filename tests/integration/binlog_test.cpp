@@ -107,13 +107,14 @@ TEST_F(ExclusiveBinlog, wakes_through_compression_rotation_purges_and_without_ch
 }
 
 TEST_F(ExclusiveBinlog, relay_is_woken_with_gtids_on) {
-  // MariaDB always has them.
+  // MariaDB always has them, and MySQL 9 by default.
+  const bool already = on_mariadb() || db.value("SELECT @@GLOBAL.gtid_mode") == "ON";
   const Texts on{"enforce_gtid_consistency = ON", "gtid_mode = OFF_PERMISSIVE", "gtid_mode = ON_PERMISSIVE",
                  "gtid_mode = ON"};
   const Texts off{"gtid_mode = ON_PERMISSIVE", "gtid_mode = OFF_PERMISSIVE", "gtid_mode = OFF",
                   "enforce_gtid_consistency = OFF"};
   const auto set = [&](const Texts& steps) {
-    for (const std::string& step : on_mariadb() ? Texts{} : steps) db.run("SET GLOBAL " + step);
+    for (const std::string& step : already ? Texts{} : steps) db.run("SET GLOBAL " + step);
   };
   set(on);
   const AtExit restore{[&] { set(off); }};
