@@ -88,6 +88,7 @@ set_tests_properties(browser PROPERTIES LABELS tool TIMEOUT 300 RUN_SERIAL ON)
 outbox_program(bench bench/main.cpp)
 target_link_libraries(bench PRIVATE outbox::dashboard)
 outbox_link_brokers(bench)
+target_compile_definitions(bench PRIVATE OUTBOX_PEERS="${CMAKE_CURRENT_SOURCE_DIR}/peers/run")
 add_dependencies(bench outboxctl)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

@@ -16,9 +16,7 @@ namespace bench::bare {
 /// As many as the relay has keys.
 inline constexpr long window = 1000;
 
-inline void require(bool holds) {
-  if (!holds) throw std::runtime_error{"a bare client's message was not acknowledged"};
-}
+inline void require(bool holds) { bench::require(holds, "a bare client's message was not acknowledged"); }
 
 inline outbox::Message sample() {
   outbox::Message made = message(1, "123");

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/postgres.hpp"
+#include "bench/latency.hpp"
 
 namespace bench {
 
@@ -66,7 +66,6 @@ inline void time_delays(const std::string& database, const auto& bed) {
 }
 
 inline void delays_part() {
-  need_postgres();
   time_delays("MySQL", Bed{});
   time_delays("PostgreSQL", PgBed{});
 }

@@ -81,6 +81,23 @@ class Stopwatch {
   std::unordered_map<std::string, Clock::time_point> acknowledged_;
 };
 
+/// Notes each entry of the stream as a consumer gets it.
+inline std::jthread read_stream_into(Stopwatch& watch) {
+  return std::jthread{[&](const std::stop_token& stop) {
+    const Redis redis;
+    for (std::string last = "0"; !stop.stop_requested();) {
+      const Redis::Reply reply = redis.call({"XREAD", "BLOCK", "100", "STREAMS", stream, last});
+      if (reply->type != REDIS_REPLY_ARRAY) continue;
+      const redisReply& entries = *reply->element[0]->element[1];
+      for (const redisReply* entry : std::span{entries.element, entries.elements}) {
+        last = entry->element[0]->str;
+        const redisReply& fields = *entry->element[1];
+        watch.acknowledge(fields.element[1]->str);
+      }
+    }
+  }};
+}
+
 inline std::string summary(const std::vector<double>& latencies) {
   return "p50 " + fixed(percentile(latencies, 0.5), 2) + " ms, p99 " + fixed(percentile(latencies, 0.99), 2) +
          " ms, max " + fixed(percentile(latencies, 1), 1) + " ms";

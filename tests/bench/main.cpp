@@ -5,14 +5,19 @@
 #include <string_view>
 #include <thread>
 #include <utility>
+#include <vector>
 
+#include "bench/backlog.hpp"
 #include "bench/brokers.hpp"
 #include "bench/delays.hpp"
 #include "bench/drain.hpp"
 #include "bench/latency.hpp"
+#include "bench/live.hpp"
 #include "bench/operations.hpp"
 #include "bench/postgres.hpp"
 #include "bench/routes.hpp"
+#include "bench/scale.hpp"
+#include "bench/shapes.hpp"
 #include "bench/wakeups.hpp"
 #include "bench/write.hpp"
 
@@ -23,21 +28,29 @@ int main(int argc, char** argv) try {
     return 0;
   }
   using Part = std::pair<std::string_view, void (*)()>;
-  const std::array<Part, 12> parts{{{"drain", bench::drain_part},
-                                    {"blocked", bench::blocked_part},
-                                    {"shapes", bench::shapes_part},
-                                    {"memory", bench::memory_part},
+  const std::array<Part, 16> parts{{{"drain", bench::drain_part},
+                                    {"live", bench::live_part},
                                     {"write", bench::write_part},
+                                    {"scale", bench::scale_part},
+                                    {"snapshot", bench::snapshot_part},
+                                    {"blocked", bench::blocked_part},
+                                    {"memory", bench::memory_part},
                                     {"routes", bench::routes_part},
                                     {"flood", bench::flood_part},
                                     {"operations", bench::operations_part},
                                     {"postgres", bench::postgres_part},
                                     {"delays", bench::delays_part},
-                                    {"wakeups", bench::wakeups_part},
-                                    {"brokers", bench::brokers_part}}};
-  if (argc > 2 || (argc == 2 && std::ranges::count(parts, argv[1], &Part::first) == 0)) {
-    std::cerr << "usage: ./dev bench "
-                 "[drain|blocked|shapes|memory|write|routes|flood|operations|postgres|delays|wakeups|brokers]\n";
+                                    {"hot-key", bench::hot_key_part},
+                                    {"brokers", bench::brokers_part},
+                                    {"shapes", bench::shapes_part},
+                                    {"wakeups", bench::wakeups_part}}};
+  std::vector<std::string_view> wanted{argv + 1, argv + argc};
+  bench::quick() = std::erase(wanted, "--quick") > 0;
+  if (std::ranges::any_of(wanted,
+                          [&](std::string_view name) { return std::ranges::count(parts, name, &Part::first) == 0; })) {
+    std::cerr << "usage: ./dev bench [--quick] [PART]...\nThe parts:";
+    for (const Part& part : parts) std::cerr << ' ' << part.first;
+    std::cerr << '\n';
     return 2;
   }
 
@@ -46,7 +59,7 @@ int main(int argc, char** argv) try {
   std::cout << "Server " << support::Sql{support::mysql_server().url()}.value("SELECT VERSION()") << ", client "
             << mysql_get_client_info() << ", " << std::thread::hardware_concurrency() << " cores\n";
   for (const auto& [name, run] : parts) {
-    if (argc == 1 || name == argv[1]) run();
+    if (wanted.empty() || std::ranges::count(wanted, name) > 0) run();
   }
   return bench::missed_targets() == 0 ? 0 : 1;
 } catch (const std::exception& error) {

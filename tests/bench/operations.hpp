@@ -118,6 +118,7 @@ inline void dashboard_runs() {
     if (!eventually([&] { return relay.stats().delivered >= count; }, 10min))
       throw std::runtime_error{"the outbox did not drain"};
     rates.at(run % 2).push_back(count / seconds_since(began));
+    bed.wait_until_settled();
   }
   bed.audit();
   const double share = percentile(rates[1], 0.5) / percentile(rates[0], 0.5);

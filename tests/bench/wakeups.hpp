@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "bench/latency.hpp"
+#include "bench/sinks.hpp"
 #include "support/debezium.hpp"
 
 namespace bench {
@@ -123,8 +124,7 @@ inline void wakeups_part() {
   report("binlog while idle", fixed(idle_load, 1) + " statements/s" + target(idle_load <= 3, "3"));
 
   heading("The same to a Kafka consumer");
-  control_server("start", "kafka");
-  Kafka::create_topic(stream);
+  kafka_sink();
   {
     Wakeups run;
     const std::jthread consumer = consume_into(run.watch);

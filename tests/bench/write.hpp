@@ -42,7 +42,11 @@ inline void time_writes(const auto& db, const std::function<void(const outbox::M
         for (const outbox::Message& one : messages) by_hand(one);
       }));
     }
-    report(shape.name, fixed(percentile(ours, 0.5)) + " us, " + fixed(percentile(theirs, 0.5)) + " us");
+    const double lead = percentile(theirs, 0.5) / percentile(ours, 0.5);
+    const double goal = shape.messages == 1 ? 1 : 2;
+    report(shape.name, fixed(percentile(ours, 0.5)) + " us, " + fixed(percentile(theirs, 0.5)) + " us, " +
+                           fixed(lead, 2) + " times as fast" +
+                           (shape.bytes == 256 ? target(lead >= goal, fixed(goal)) : ""));
   }
 }
 

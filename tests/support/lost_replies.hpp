@@ -8,7 +8,7 @@
 
 namespace support {
 
-/// Says whether the reply to a "mark", "move", "renew" or "claim" that has taken effect is to be lost.
+/// Says whether the reply to a "mark", "receipt", "settle", "move", "renew" or "claim" that has taken effect is lost.
 using LoseReply = std::function<bool(std::string_view call)>;
 
 namespace lost_replies {
@@ -28,8 +28,9 @@ class Session final : public StoreSession {
 
   void mark(const Marks& marks) override {
     real_->mark(marks);
-    reply("mark", true);
+    reply(marks.by_receipt ? "receipt" : "mark", true);
   }
+  std::optional<Receipt> settle(RowId delete_below) override { return reply("settle", real_->settle(delete_below)); }
   std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) override { return real_->ages(rows); }
   void report(const std::string& text) override { real_->report(text); }
   Swept sweep(const Sweep& sweep) override { return real_->sweep(sweep); }

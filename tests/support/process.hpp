@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
@@ -62,6 +63,15 @@ class Process {
   [[nodiscard]] double peak_megabytes() const {
     const std::string status = read_file("/proc/" + std::to_string(pid_) + "/status");
     return std::stod(status.substr(status.find("VmHWM:") + 6)) * 1024 / 1e6;
+  }
+
+  /// User and system time so far.
+  [[nodiscard]] double cpu_seconds() const {
+    clockid_t clock{};
+    timespec used{};
+    if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &used) != 0)
+      throw std::runtime_error{"the process has ended: " + output()};
+    return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
   }
 
  private:

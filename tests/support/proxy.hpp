@@ -6,9 +6,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <mutex>
 #include <stdexcept>
@@ -65,6 +68,9 @@ class Proxy {
     set([verdict](Flow /*flow*/, std::string& /*bytes*/) { return verdict; });
   }
 
+  /// In each direction, with no limit on what is under way.
+  void delay_by(std::chrono::microseconds delay) { delay_ = delay; }
+
   /// Closes the connections that are open now.
   void hang_up() {
     const unsigned generation = generation_++;
@@ -72,6 +78,12 @@ class Proxy {
   }
 
  private:
+  struct Piece {
+    std::chrono::steady_clock::time_point due;
+    int to;
+    std::string bytes;
+  };
+
   static sockaddr_in loopback(int port) {
     sockaddr_in address{};
     address.sin_family = AF_INET;
@@ -116,27 +128,43 @@ class Proxy {
     }
     const int on = 1;
     for (const int side : {client, server}) setsockopt(side, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    std::deque<Piece> under_way;
     while (!closing_ && generation_ == generation) {
       std::array<pollfd, 2> sides{{{client, POLLIN, 0}, {server, POLLIN, 0}}};
-      poll(sides.data(), 2, 10);
-      if (sides[0].revents != 0 && !forward(client, server, Flow::to_server)) return;
-      if (sides[1].revents != 0 && !forward(server, client, Flow::to_client)) return;
+      std::chrono::nanoseconds wait = std::chrono::milliseconds{10};
+      if (!under_way.empty())
+        wait = std::clamp<std::chrono::nanoseconds>(under_way.front().due - std::chrono::steady_clock::now(), {}, wait);
+      const timespec timeout{0, wait.count()};
+      ppoll(sides.data(), 2, &timeout, nullptr);
+      if (sides[0].revents != 0 && !(take(client, server, Flow::to_server, under_way) && hand_on(under_way))) return;
+      if (sides[1].revents != 0 && !take(server, client, Flow::to_client, under_way)) return;
+      if (!hand_on(under_way)) return;
     }
   }
 
-  bool forward(int from, int to, Flow flow) {
-    std::string bytes(std::size_t{64} << 10U, '\0');
-    const ssize_t size = recv(from, bytes.data(), bytes.size(), 0);
+  bool take(int from, int to, Flow flow, std::deque<Piece>& under_way) {
+    std::array<char, std::size_t{64} << 10U> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const ssize_t size = recv(from, buffer.data(), buffer.size(), 0);
     if (size <= 0) return false;
-    bytes.resize(static_cast<std::size_t>(size));
+    std::string bytes{buffer.data(), static_cast<std::size_t>(size)};
     const Verdict verdict = judge(flow, bytes);
-    if (verdict != Verdict::pass) return verdict == Verdict::swallow;
-    return send(to, bytes.data(), bytes.size(), MSG_NOSIGNAL) == static_cast<ssize_t>(bytes.size());
+    if (verdict == Verdict::pass)
+      under_way.push_back({std::chrono::steady_clock::now() + delay_.load(), to, std::move(bytes)});
+    return verdict != Verdict::cut;
+  }
+
+  static bool hand_on(std::deque<Piece>& under_way) {
+    for (; !under_way.empty() && under_way.front().due <= std::chrono::steady_clock::now(); under_way.pop_front()) {
+      const Piece& piece = under_way.front();
+      if (send(piece.to, piece.bytes.data(), piece.bytes.size(), MSG_NOSIGNAL) != std::ssize(piece.bytes)) return false;
+    }
+    return true;
   }
 
   int server_port_;
   int listener_;
   int port_ = 0;
+  std::atomic<std::chrono::microseconds> delay_{};
   std::atomic<bool> closing_ = false;
   std::atomic<int> connections_ = 0;
   std::atomic<unsigned> generation_ = 0;

@@ -26,7 +26,7 @@ struct RelayOptions {
   std::size_t max_batch_messages = 1000;
   /// A message larger than this travels alone.
   std::size_t max_batch_bytes = std::size_t{4} << 20U;
-  /// Sending pauses while this many messages are sent but not marked, so a crash repeats no more.
+  /// Sending pauses while this many messages are sent but not recorded, so a crash repeats no more.
   std::size_t max_unsettled = 10'000;
   /// Memory for remembering the messages that wait: about 300 bytes a key and 32 a message.
   /// Past it, the relay looks for no new messages until some of these have left.

@@ -32,6 +32,9 @@ struct SendLimits {
   std::size_t in_flight = std::numeric_limits<std::size_t>::max();
   /// Above 0, its messages go to many endpoints, each of which can be down or slow by itself.
   std::size_t per_endpoint = 0;
+  /// Whether a batch may hold a run of a key's messages for one destination. The publisher then answers in order, and
+  /// sees to it that none arrives unless those before it have.
+  bool runs = false;
 
   [[nodiscard]] bool overlapping() const {
     return style == Style::pipelined || (style == Style::callable && in_flight > 1);

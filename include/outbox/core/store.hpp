@@ -2,7 +2,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,19 +13,11 @@
 
 #include "outbox/core/delivery.hpp"
 #include "outbox/core/error.hpp"
+#include "outbox/core/ids.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox {
 namespace detail {
-
-using RowId = std::int64_t;
-
-/// Both ends are included.
-struct IdRange {
-  RowId first;
-  RowId last;
-  bool operator==(const IdRange&) const = default;
-};
 
 /// A row that was seen. While it is still there, no id up to its own has been given out again,
 /// as TRUNCATE or a restore would do. Every statement that relies on remembered ids checks one.
@@ -42,8 +34,19 @@ struct RowRef {
   bool shelved = false;
 };
 
+struct Row {
+  Delivery delivery;
+  std::uint32_t bytes = 0;
+  std::chrono::microseconds due_in{0};
+  std::string defect;                ///< Why no publisher can be given this row, if so.
+  std::chrono::microseconds age{0};  ///< When it was read.
+  Time created = at_once;            ///< On our clock.
+};
+
 struct ScanRequest {
-  enum class Rows { all, unshelved };
+  /// The last is for a few rows, with an anchor and without receipts. It saves the round trip of a fetch.
+  enum class Rows { all, unshelved, unshelved_with_content };
+  static constexpr std::uint32_t max_content_bytes = 16'384;
   static constexpr std::size_t max_ranges = 32;
 
   std::optional<Anchor> anchor;
@@ -51,17 +54,26 @@ struct ScanRequest {
   std::size_t limit = 0;
   Rows rows = Rows::all;
   bool ask_next_due = false;
+  bool ask_receipts = false;
+  IdSet left_out;  ///< These are neither returned nor counted towards the limit.
 };
+
+/// Acknowledged rows that are still PENDING, as recorded in the database, where that costs far less than marking them.
+/// It is void, and has no ids, once its highest row is gone or finished.
+using Receipt = std::vector<IdRange>;
+inline constexpr std::size_t max_receipt_rows = 2'000;
 
 struct ScanResult {
   bool anchor_intact = false;
-  std::optional<Anchor> newest;  ///< The table's last row, whatever its status.
+  std::optional<Anchor> newest;  ///< The table's last row or, with content, the last of the anchor and `pending`.
   std::vector<RowRef> pending;   ///< The lowest ids in the ranges, ascending.
   std::string lease_holder;
   /// If asked: until the first scheduled message, if there is one.
   std::optional<std::chrono::microseconds> next_due_in;
   bool paused = false;
   std::int64_t commands = 0;  ///< Changes when an operator has changed rows.
+  std::vector<Receipt> receipts;
+  std::vector<Row> content;  ///< If asked: of those of `pending` that are small enough.
 };
 
 struct Sweep {
@@ -84,15 +96,6 @@ struct FetchRequest {
   std::vector<RowId> ids;  ///< Ascending, and at least one.
 };
 
-struct Row {
-  Delivery delivery;
-  std::uint32_t bytes = 0;
-  std::chrono::microseconds due_in{0};
-  std::string defect;                ///< Why no publisher can be given this row, if so.
-  std::chrono::microseconds age{0};  ///< When it was read.
-  Time created = at_once;            ///< On our clock.
-};
-
 struct FetchResult {
   bool anchor_intact = false;
   std::vector<Row> rows;  ///< Those that are still pending, ascending.
@@ -112,7 +115,9 @@ struct Marks {
   std::vector<Refusal> refused;
   std::vector<RowId> shelved;  ///< To be given a `next_attempt_at` of now, if they have none.
   /// Those of `published` with lower ids are deleted instead.
-  RowId delete_below = std::numeric_limits<RowId>::min();
+  RowId delete_below = every_id.first;
+  /// Leaves the rows of `published`, whose highest is the anchor, as they are, and writes a receipt for them.
+  bool by_receipt = false;
 };
 
 /// One connection, for one thread. Each call is atomic on one snapshot, holds nothing afterwards, and
@@ -127,6 +132,8 @@ class StoreSession {
   virtual ScanResult scan(const ScanRequest& request) = 0;
   virtual FetchResult fetch(const FetchRequest& request) = 0;
   virtual void mark(const Marks& marks) = 0;
+  /// Marks the rows of the oldest receipt and deletes it, as one step. Returns it, if there was any.
+  virtual std::optional<Receipt> settle(RowId delete_below) = 0;
   /// Turns those of `rows` PUBLISHED that are pending, and says how many. It waits for one that has yet to commit,
   /// since a reader of the log may be ahead of the table.
   virtual std::size_t confirm(std::span<const Anchor> rows) = 0;

@@ -31,6 +31,7 @@ class TableName {
   /// Messages that are not yet due.
   [[nodiscard]] std::string scheduled() const { return name_ + "_scheduled"; }
   [[nodiscard]] std::string inbox() const { return name_ + "_inbox"; }
+  [[nodiscard]] std::string receipts() const { return name_ + "_receipts"; }
 
  private:
   std::string name_;

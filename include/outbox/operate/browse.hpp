@@ -75,8 +75,12 @@ inline std::vector<MessageRow> rows_of(const Context& at, const std::vector<Walk
   }
   std::vector<MessageRow> rows;
   if (ids.empty()) return rows;
+  const IdSet delivered = in_receipts(at);
   at.db.query(sql + " FROM " + at.messages().append(at.sql.by_primary_key) + " WHERE id IN (" + ids + ")",
               [&](SqlRow row) { rows.push_back(message_row(row)); });
+  for (MessageRow& row : rows) {
+    if (row.status == MessageStatus::pending && delivered.contains(row.id)) row.status = MessageStatus::published;
+  }
   std::ranges::sort(rows, std::greater{}, &MessageRow::id);
   return rows;
 }
@@ -91,7 +95,7 @@ inline std::vector<Walk::Match> take(Walk& walk, std::size_t limit, Time deadlin
 }
 
 inline MessagePage list(const Context& at, const Filter& filter, const PageRequest& request) {
-  Walk walk{at, filter, Walk::Order::newest_first, {Walk::all.first, request.from_id.value_or(Walk::all.last)}};
+  Walk walk{at, filter, Walk::Order::newest_first, {every_id.first, request.from_id.value_or(every_id.last)}};
   const auto matches = take(walk, request.limit, std::chrono::steady_clock::now() + std::chrono::milliseconds{500});
   return {rows_of(at, matches, false), walk.done() ? std::nullopt : std::optional{walk.left().last}};
 }
@@ -110,14 +114,18 @@ inline std::vector<BlockedKey> blocked(const Context& at, std::size_t limit) {
   for (const MessageRow& head : heads) {
     if (!head.aggregate_id.empty()) sizes[{head.aggregate_type, head.aggregate_id}] = 0;
   }
+  const IdSet delivered = in_receipts(at);
   bool cut_short = false;
   for (const bool shelved : {true, false}) {
     if (sizes.empty()) break;
     std::size_t seen = 0;
-    at.db.query("SELECT aggregate_type, aggregate_id FROM " + at.unfinished("PENDING", shelved) + " ORDER BY " +
-                    std::string{at.sql.indexed_id} + " LIMIT " + std::to_string(max_counted),
+    at.db.query("SELECT aggregate_type, aggregate_id, id FROM " + at.unfinished("PENDING", shelved) + " AND " +
+                    std::string{at.sql.indexed_id} +
+                    " >= " + std::to_string(first_undelivered(at, shelved, delivered).value_or(every_id.last)) +
+                    " ORDER BY " + std::string{at.sql.indexed_id} + " LIMIT " + std::to_string(max_counted),
                 [&](SqlRow row) {
                   cut_short = ++seen == max_counted || cut_short;
+                  if (delivered.contains(sql_number(row[2]))) return;
                   if (const auto key = sizes.find({std::string{row[0]}, std::string{row[1]}}); key != sizes.end())
                     ++key->second;
                 });

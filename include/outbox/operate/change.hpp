@@ -81,6 +81,7 @@ inline std::size_t change_rows(const Context& at, const Change& change, const st
 
 /// Touches nothing beyond the extent that it showed, whatever is written meanwhile.
 inline Extent apply(const Context& at, const std::vector<Change>& changes, const ChangeOptions& options) {
+  if (changes.front().filter.status == MessageStatus::published) settle_receipts(at);
   Extent extent = extent_of(at, changes, options);
   if (options.progress) options.progress(extent);
   if (options.dry_run || extent.matched == 0) return extent;

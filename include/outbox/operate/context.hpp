@@ -18,6 +18,7 @@ struct Context {
   [[nodiscard]] std::string messages() const { return sql.quote_name(table.messages()); }
   [[nodiscard]] std::string scheduled() const { return sql.quote_name(table.scheduled()); }
   [[nodiscard]] std::string inbox() const { return sql.quote_name(table.inbox()); }
+  [[nodiscard]] std::string receipts() const { return sql.quote_name(table.receipts()); }
   [[nodiscard]] std::string state() const { return sql.quote_name(table.state()); }
 
   /// What follows FROM for the rows that are PENDING or DEAD, through their index.

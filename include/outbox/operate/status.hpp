@@ -9,6 +9,7 @@
 
 #include "outbox/core/report.hpp"
 #include "outbox/operate/context.hpp"
+#include "outbox/operate/receipts.hpp"
 #include "outbox/operate/words.hpp"
 
 namespace outbox {
@@ -78,7 +79,22 @@ inline std::vector<std::string> problems_of(const OutboxStatus& status, const st
   return problems;
 }
 
-/// One statement, whose cost grows with the unfinished rows and not with those that are kept.
+inline std::optional<Seconds> age_of_oldest_undelivered(const Context& at) {
+  const IdSet delivered = in_receipts(at);
+  std::optional<Seconds> oldest;
+  for (const bool shelved : {true, false}) {
+    const auto id = first_undelivered(at, shelved, delivered);
+    if (!id) continue;
+    at.db.query("SELECT " + at.sql.microseconds_between("created_at", at.sql.now) + " FROM " + at.messages() +
+                    " WHERE id = " + std::to_string(*id),
+                [&](SqlRow row) {
+                  oldest = std::max(oldest, std::optional<Seconds>{std::chrono::microseconds{sql_number(row[0])}});
+                });
+  }
+  return oldest;
+}
+
+/// Its cost grows with the unfinished rows and not with those that are kept.
 inline OutboxStatus status(const Context& at, const HealthOptions& options) {
   require_duration(options.stall_after, "stall_after");
   const auto age_of = [&](const char* column) { return at.sql.microseconds_between(column, at.sql.now); };
@@ -95,9 +111,11 @@ inline OutboxStatus status(const Context& at, const HealthOptions& options) {
         at.unfinished("PENDING", shelved) + " ORDER BY " + std::string{at.sql.indexed_id} + " LIMIT 1");
   }
   add(age_of("due_at"), at.scheduled().append(at.sql.by_time) + " ORDER BY due_at LIMIT 1");
+  add("SUM(" + unless_void("row_count", at.sql, at.table) + ")", at.receipts() + " r");
 
   OutboxStatus status;
   Seconds overdue{0};
+  std::uint64_t delivered = 0;
   std::string vacancy = "No relay holds the lease.";
   at.db.query(sql + " FROM " + at.state() + " WHERE id = 1", [&](SqlRow row) {
     const auto seconds = [&](std::size_t field) {
@@ -106,6 +124,7 @@ inline OutboxStatus status(const Context& at, const HealthOptions& options) {
     };
     status.paused = row[0] != "0";
     status.pending = sql_number<std::uint64_t>(row[5]);
+    if (!row[12].empty()) delivered = sql_number<std::uint64_t>(row[12]);
     status.dead = sql_number<std::uint64_t>(row[6]);
     status.scheduled = sql_number<std::uint64_t>(row[7]);
     status.blocked_keys = sql_number<std::uint64_t>(row[8]);
@@ -130,6 +149,8 @@ inline OutboxStatus status(const Context& at, const HealthOptions& options) {
     status.latency = report->latency;
     status.routes = std::move(report->routes);
   });
+  status.pending -= std::min(status.pending, delivered);
+  if (delivered > 0) status.oldest_pending_age = age_of_oldest_undelivered(at);
   status.problems = problems_of(status, vacancy, overdue, options);
   return status;
 }

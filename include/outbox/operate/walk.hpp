@@ -2,13 +2,15 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <limits>
+#include <utility>
+
 #include <string>
 #include <vector>
 
 #include "outbox/core/store.hpp"
 #include "outbox/operate/context.hpp"
 #include "outbox/operate/filter.hpp"
+#include "outbox/operate/receipts.hpp"
 
 namespace outbox::detail {
 
@@ -22,13 +24,13 @@ class Walk {
     std::size_t bytes;
     Timestamp created_at;
   };
-  static constexpr IdRange all{std::numeric_limits<RowId>::min(), std::numeric_limits<RowId>::max()};
 
-  Walk(const Context& context, const Filter& filter, Order order, IdRange ids = all)
+  Walk(const Context& context, const Filter& filter, Order order, IdRange ids = every_id)
       : at_{&context},
         conditions_{conditions_of(filter, context.sql)},
         rising_{order == Order::oldest_first},
         left_{ids} {
+    if (filter.status == MessageStatus::pending) delivered_ = in_receipts(context);
     const bool by_status =
         filter.ids.empty() && filter.status.value_or(MessageStatus::published) != MessageStatus::published;
     // Where every row of a lane matches, the limit alone bounds the work.
@@ -52,6 +54,8 @@ class Walk {
   /// Up to `limit` more, or none though more follow.
   std::vector<Match> next(std::size_t limit) {
     const IdRange window = next_window();
+    // Rows in receipts may use up the limit, which must not make each step a small one.
+    const std::size_t wanted = std::exchange(limit, delivered_.size() > 0 ? std::max<std::size_t>(limit, 2000) : limit);
     std::vector<Match> matches;
     for (const std::string& lane : lanes_) {
       at_->db.query("SELECT id, size_bytes, " + at_->sql.microseconds_between(at_->sql.epoch, "created_at") + " FROM " +
@@ -64,12 +68,16 @@ class Walk {
     std::ranges::sort(matches, [&](const Match& a, const Match& b) { return rising_ ? a.id < b.id : a.id > b.id; });
 
     matches.erase(std::ranges::unique(matches, {}, &Match::id).begin(), matches.end());
-    if (matches.size() < limit) {
-      pass(rising_ ? window.last : window.first);
-    } else {
-      matches.resize(limit);
-      pass(matches.back().id);
-    }
+    RowId reached = rising_ ? window.last : window.first;
+    const auto cut_to = [&](std::size_t count) {
+      if (matches.size() < count) return;
+      matches.resize(count);
+      reached = matches.back().id;
+    };
+    cut_to(limit);
+    std::erase_if(matches, [&](const Match& match) { return delivered_.contains(match.id); });
+    cut_to(wanted);
+    pass(rising_ ? delivered_.end_of_run(reached) : reached);
     return matches;
   }
 
@@ -93,12 +101,13 @@ class Walk {
   }
 
   void pass(RowId id) {
-    done_ = id == (rising_ ? left_.last : left_.first);
+    done_ = rising_ ? id >= left_.last : id == left_.first;
     if (!done_) left_ = rising_ ? IdRange{id + 1, left_.last} : IdRange{left_.first, id - 1};
   }
 
   const Context* at_;
   std::string conditions_;
+  IdSet delivered_;
   bool rising_;
   IdRange left_;
   std::vector<std::string> lanes_;  ///< Each follows FROM, and has an index in the order of `id_`.

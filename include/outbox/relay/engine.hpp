@@ -8,6 +8,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -84,7 +85,7 @@ class Engine {
     links_.retry_now();
   }
   [[nodiscard]] bool stopped() const {
-    return scheduler_.settled() && !scheduler_.lease().claimed() && !keeper_.claiming();
+    return scheduler_.settled() && !scheduler_.owes_marks() && !scheduler_.lease().claimed() && !keeper_.claiming();
   }
 
   /// No more turns will be taken, `stopped` or not.
@@ -117,7 +118,7 @@ class Engine {
       case read_role:
         return std::max(scheduler_.read_due(now), links_.retry_at(read_role));
       case mark_role:
-        return std::max(scheduler_.mark_due(), links_.retry_at(mark_role));
+        return std::max(std::min(scheduler_.mark_due(), scheduler_.settle_due(now)), links_.retry_at(mark_role));
       case move_role:
         return std::max(scheduler_.move_due(now), links_.retry_at(move_role));
       case sweep_role:
@@ -135,7 +136,7 @@ class Engine {
       case read_role:
         return read(now, lock);
       case mark_role:
-        return mark(now, lock);
+        return scheduler_.mark_due() <= now ? mark(now, lock) : settle(lock);
       case move_role:
         return move_scheduled(lock);
       case sweep_role:
@@ -176,6 +177,7 @@ class Engine {
     stats.log_error = follower_.error(now);
     stats.pending = scheduler_.known() - scheduler_.acknowledged();
     stats.unsettled = scheduler_.unsettled();
+    stats.in_receipts = scheduler_.in_receipts();
     for (const Route& route : scheduler_.routes()) {
       stats.delivered += route.totals().delivered;
       stats.refused += route.totals().refused;
@@ -214,7 +216,8 @@ class Engine {
 
   void claim_lease(Time now, Lock& lock) {
     const bool was_connected = links_.connected(lease_role);
-    if (keeper_.claim(report(now), now, lock) && !was_connected) follower_.reconnect();
+    if (keeper_.claim(scheduler_.lease().claimed() ? report(now) : "", now, lock) && !was_connected)
+      follower_.reconnect();
   }
 
   void read(Time now, Lock& lock) {
@@ -236,7 +239,7 @@ class Engine {
     if (replaced && !trusted) scheduler_.lease_doubted();
     if (replaced || !trusted) return scheduler_.read_failed();
     if (result.paused != scheduler_.paused()) reporter_.paused(result.paused);
-    scheduler_.read_done(result, clock_());
+    scheduler_.read_done(std::move(result), clock_());
   }
 
   void read(const FetchRequest& request, Lock& lock) {
@@ -251,8 +254,15 @@ class Engine {
     if (links_.use(mark_role, lock, [&](StoreSession& db) { db.mark(marks); })) {
       scheduler_.mark_done(marks, clock_());
     } else {
-      scheduler_.hurry_marks();
+      scheduler_.mark_failed(marks);
     }
+  }
+
+  void settle(Lock& lock) {
+    const RowId delete_below = scheduler_.delete_below();
+    std::optional<Receipt> receipt;
+    const bool done = links_.use(mark_role, lock, [&](StoreSession& db) { receipt = db.settle(delete_below); });
+    done ? scheduler_.settle_done(receipt) : scheduler_.settle_failed();
   }
 
   void sweep(Time now, Lock& lock) {

@@ -41,10 +41,11 @@ struct RelayStats {
   LatencyHistogram latency;  ///< From the creation of each delivered row to its acknowledgement.
 
   std::size_t pending = 0;         ///< Found and not acknowledged. Of a large backlog, only the front has been found.
-  std::size_t unsettled = 0;       ///< Acknowledged or refused, and not yet marked so.
+  std::size_t unsettled = 0;       ///< Acknowledged or refused, and not yet recorded so.
   std::size_t waiting_keys = 0;    ///< Keys that wait for a retry.
   std::size_t buffered_bytes = 0;  ///< Payloads and headers in memory.
   std::vector<RouteStats> routes;
+  std::size_t in_receipts = 0;  ///< Recorded as acknowledged during a backlog, and not yet marked.
 };
 
 }  // namespace outbox

@@ -12,8 +12,6 @@
 
 namespace outbox::detail {
 
-inline constexpr IdRange every_id{std::numeric_limits<RowId>::min(), std::numeric_limits<RowId>::max()};
-
 /// The ids under which a row may still appear. Ids are drawn before commit, so one that was skipped may
 /// have been rolled back or may commit an hour later, and nothing tells the two apart. A gap therefore
 /// never expires. Surplus gaps are merged, at the price of looking again at the rows between them.

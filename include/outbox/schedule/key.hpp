@@ -10,7 +10,8 @@
 
 namespace outbox::detail {
 
-/// The unacknowledged messages of one key on one route. Only the first, its head, is ever in flight.
+/// The unacknowledged messages of one key on one route. Only the first, its head, is in flight, unless
+/// the publisher takes runs.
 struct Key {
   const std::string* name = nullptr;
   RefQueue refs;          ///< All of them, in order.

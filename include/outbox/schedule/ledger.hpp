@@ -21,12 +21,14 @@ namespace outbox::detail {
 /// mark is retried and the send is not.
 class Ledger {
  public:
-  static constexpr std::size_t max_published_rows = 2'000;
+  static constexpr std::size_t max_published_rows = max_receipt_rows;
   /// A full row image puts each marked payload into the binlog twice.
   static constexpr std::size_t max_published_bytes = std::size_t{8} << 20U;
   static constexpr std::size_t max_refused_rows = 250;
   /// Each mark is a commit that competes with the service's own, so a trickle is gathered first.
   static constexpr std::chrono::milliseconds linger{20};
+  /// A backlog that fills a mark in this time is recorded in receipts.
+  static constexpr std::chrono::milliseconds backlog_linger{250};
 
   /// A refusal, with the key that stays lent out until the table shows it.
   struct Refused {
@@ -38,6 +40,8 @@ class Ledger {
     Key* key;
   };
 
+  void set_backlog(bool backlog) { backlog_ = backlog; }
+
   void acknowledge(Row& row, Time now) {
     Delivery& message = row.delivery;
     latency_.add(now - row.created);
@@ -46,9 +50,11 @@ class Ledger {
     if (group.ids.empty() || message.id > group.anchor.id) group.anchor = {message.id, std::move(message.message_id)};
     group.ids.push_back(message.id);
     group.bytes += row.bytes;
-    group.closed = group.ids.size() >= max_published_rows || group.bytes >= max_published_bytes;
+    group.closed = group.full();
+    // Until it is marked, a row that was refused shows its key as blocked.
+    group.needs_mark = group.needs_mark || message.attempts > 0;
     ++acknowledged_;
-    mark_by_ = std::min(mark_by_, now + linger);
+    mark_by_ = std::min(mark_by_, now + (backlog_ ? backlog_linger : linger));
   }
 
   void refuse(Refused refused, Time now) {
@@ -99,6 +105,12 @@ class Ledger {
     if (size() > 0) mark_by_ = at_once;
   }
 
+  /// A receipt is not tried twice, so that rows are marked even where receipts cannot be written.
+  void failed(const Marks& marks) {
+    if (marks.by_receipt) published_.front().needs_mark = true;
+    hurry();
+  }
+
   /// `marks` came from the last `next` and were written. Returns their refusals, in order.
   std::vector<Refused> settle(const Marks& marks) {
     if (!marks.published.empty()) published_.pop_front();
@@ -115,12 +127,15 @@ class Ledger {
     std::vector<RowId> ids;
     std::size_t bytes = 0;
     bool closed = false;
+    bool needs_mark = false;
+
+    [[nodiscard]] bool full() const { return ids.size() >= max_published_rows || bytes >= max_published_bytes; }
   };
 
   Marks oldest_acknowledgements() {
     Published& group = published_.front();
     group.closed = true;
-    return {group.anchor, group.ids, {}, {}};
+    return {group.anchor, group.ids, {}, {}, every_id.first, group.full() && !group.needs_mark};
   }
 
   [[nodiscard]] Marks oldest_refusals(Time now) const {
@@ -147,6 +162,7 @@ class Ledger {
   std::deque<Refused> refused_;
   std::size_t acknowledged_ = 0;
   bool refusals_turn_ = true;
+  bool backlog_ = false;
   Time mark_by_ = never;
 };
 

@@ -3,11 +3,13 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -63,7 +65,7 @@ class Route {
     unplaced_.clear();
   }
 
-  /// Heads of distinct keys. May be empty.
+  /// Heads of distinct keys, and then what follows them if the publisher takes runs. May be empty.
   std::vector<Delivery*> next(std::size_t allowance, Time now) {
     if (spill_due() <= now) spill(now);
     endpoints_.ring_alarms(now);
@@ -80,16 +82,24 @@ class Route {
         if (const auto [key, endpoint] = endpoints_.take(now); key != nullptr) send(key, endpoint);
       }
     } else if (slots > 0 && keys_.any_ready() && outage_.paused_until() <= now) {
-      for (Key* key : sound(outage_.since() ? keys_.take_probe() : keys_.take_ready(slots), now)) send(key, nullptr);
+      const std::vector<Key*> keys = sound(outage_.since() ? keys_.take_probe() : keys_.take_ready(slots), now);
+      for (Key* key : keys) send(key, nullptr);
+      if (limits_.runs && !outage_.since()) add_runs(keys, slots, messages);
     }
     return messages;
   }
 
   void finish(std::span<const Answer> answers, Time now) {
     std::map<std::string_view, std::pair<Endpoint*, std::vector<SendResult>>> by_endpoint;
+    std::unordered_set<const Key*> broken_runs;
     for (const Answer& answer : answers) {
-      const Sent sent = sent_.at(answer.message);
-      sent_.erase(answer.message);
+      const Sent sent = sent_.extract(answer.message).mapped();
+      if (broken_runs.contains(sent.key)) continue;
+      if (sent.followed && answer.outcome.kind == Outcome::Kind::delivered) {
+        verdicts_.deliver(*sent.key, now);
+        continue;
+      }
+      if (sent.followed) broken_runs.insert(sent.key);
       auto& [endpoint, results] = by_endpoint[sent.endpoint ? *sent.endpoint->name : std::string_view{}];
       endpoint = sent.endpoint;
       results.push_back({sent.key, &answer.outcome, sent.round});
@@ -139,6 +149,7 @@ class Route {
     Key* key;
     Endpoint* endpoint;
     std::uint64_t round;
+    bool followed = false;  ///< By the next of its key.
   };
 
   [[nodiscard]] bool has_endpoints() const { return limits_.per_endpoint > 0; }
@@ -147,6 +158,26 @@ class Route {
   [[nodiscard]] std::size_t free_slots(std::size_t allowance) const {
     const std::size_t window = outage_.window(limits_.in_flight);
     return std::min(allowance, window - std::min(window, sent_.size()));
+  }
+
+  /// The second message of each key, then the third of each, and so on while the batch has room.
+  void add_runs(std::span<Key* const> keys, std::size_t slots, std::vector<Delivery*>& messages) {
+    BatchBudget budget{std::min(slots, options_->max_batch_messages), options_->max_batch_bytes};
+    std::vector<std::pair<Key*, std::list<Row>::iterator>> ends;
+    for (Key* key : keys) {
+      budget.spend(key->loaded.front().bytes);
+      if (!key->doubtful()) ends.emplace_back(key, key->loaded.begin());
+    }
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      auto [key, row] = ends[i];
+      const Delivery* before = &row++->delivery;
+      if (row == key->loaded.end() || !row->defect.empty() || row->delivery.destination != before->destination)
+        continue;
+      if (!budget.spend(row->bytes)) return;
+      sent_.at(before).followed = true;
+      sent_.emplace(messages.emplace_back(&row->delivery), Sent{key, nullptr, outage_.round()});
+      ends.emplace_back(key, row);
+    }
   }
 
   /// Refuses the heads that no publisher can be given, and returns the other keys.

@@ -9,8 +9,8 @@
 #include "outbox/core/store.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/gaps.hpp"
-#include "outbox/schedule/id_set.hpp"
 #include "outbox/schedule/poll_timer.hpp"
+#include "outbox/schedule/receipts.hpp"
 #include "outbox/schedule/ref_queue.hpp"
 
 namespace outbox::detail {
@@ -26,41 +26,83 @@ namespace outbox::detail {
 class Scanner {
  public:
   static constexpr std::size_t poll_rows = 20'000;
+  static constexpr std::size_t trickle_rows = 64;
   static constexpr std::size_t audit_rows = 5'000;
   static constexpr std::chrono::seconds audit_interval{1};
   static constexpr std::chrono::milliseconds shortest_rest{25};
 
-  explicit Scanner(Duration poll_interval) : poll_interval_{poll_interval}, timer_{poll_interval} {}
+  /// Where gaps were merged, each poll passes over the rows in receipts. Beyond this many, rows are marked instead.
+  static constexpr std::size_t max_passed_over = 2'000'000;
 
-  [[nodiscard]] Time due() const { return std::min(timer_.due(), next_audit_); }
+  Scanner(Duration poll_interval, Receipts& receipts)
+      : poll_interval_{poll_interval}, receipts_{&receipts}, timer_{poll_interval} {}
+
+  [[nodiscard]] Time due() const { return std::max(rest_until_, std::min(timer_.due(), next_audit_)); }
   [[nodiscard]] PollTimer& timer() { return timer_; }
   [[nodiscard]] const PollTimer& timer() const { return timer_; }
 
   /// Forgets the table.
   void start_over() {
     const bool followed = timer_.followed();
-    *this = Scanner{poll_interval_};
+    *this = Scanner{poll_interval_, *receipts_};
+    receipts_->doubt();
     timer_.follow_log(followed);
   }
 
   /// A poll or, now and then, an audit: the next slice of a walk through all pending rows, for any that
   /// somebody made pending again. Those have waived their order.
-  ScanRequest request(Time now) {
+  /// A poll brings up to `room` rows with their content if it expects few and small ones.
+  ScanRequest request(std::size_t room, Time now) {
+    ScanRequest request;
+    request.anchor = anchor_;
+    asked_at_ = now;
     auditing_ = now >= next_audit_;
-    if (auditing_) return {anchor_, {{audit_from_, every_id.last}}, audit_rows, ScanRequest::Rows::all};
+    // In the snapshot of the first anchor, which vouches for them from then on. A relay that we replaced may add more.
+    request.ask_receipts = !anchor_ || (auditing_ && receipts_->settle_due() == never);
+    if (auditing_) {
+      request.ranges = {{audit_from_, every_id.last}};
+      request.limit = audit_rows;
+      return request;
+    }
     timer_.polling();
-    // Rows that we know must not use up the limit, or the poll would never get past them.
-    limit_ = poll_rows;
-    for (const IdRange& range : gaps_.ranges()) limit_ += known_.count_in(range);
-    return {anchor_, gaps_.ranges(), limit_, reached_end_ ? ScanRequest::Rows::unshelved : ScanRequest::Rows::all};
+    request.ranges = gaps_.ranges();
+    request.left_out = receipts_->ids().within(request.ranges);
+    passed_over_ = request.left_out.size();
+    // Rows that we know must not use up the limit, or the poll would never get past them. A poll that has far to go
+    // takes more, so that a backlog needs few of those.
+    const std::size_t known = known_.within(request.ranges).size();
+    limit_ = known + poll_rows + std::min(2 * passed_over_, 12 * poll_rows);
+    if (reached_end_) request.rows = ScanRequest::Rows::unshelved;
+    if (reached_end_ && anchor_ && trickle_ && !behind() && known + passed_over_ <= trickle_rows &&
+        room >= trickle_rows) {
+      request.rows = ScanRequest::Rows::unshelved_with_content;
+      limit_ = known + trickle_rows;
+    }
+    request.limit = limit_;
+    return request;
   }
 
   /// Takes a trusted answer to the last request. Returns the known rows that every poll would read again.
   std::vector<RowRef> accept(const ScanResult& result, Time now) {
     anchor_ = result.newest;
+    for (const Receipt& receipt : result.receipts) {
+      receipts_->found(receipt, now);
+      gaps_.fill(ids_in(receipt));
+    }
     if (!auditing_) return accept_poll(result.pending, now);
     accept_audit(result.pending, now);
     return {};
+  }
+
+  /// Of the content that came with a poll, that which is next to be read.
+  std::vector<Row> take_as_read(std::vector<Row> content) {
+    std::vector<Row> rows;
+    for (Row& row : content) {
+      if (unread_.empty() || unread_.front(1)[0].id != row.delivery.id) continue;
+      unread_.pop(1);
+      rows.push_back(std::move(row));
+    }
+    return rows;
   }
 
   /// Somebody says that rows are pending again, so the audit starts anew and does not rest.
@@ -77,6 +119,8 @@ class Scanner {
   /// Rows found and not yet read.
   [[nodiscard]] RefQueue& unread() { return unread_; }
   [[nodiscard]] const RefQueue& unread() const { return unread_; }
+  [[nodiscard]] bool behind() const { return cut_short_ || !unread_.empty(); }
+  [[nodiscard]] bool crowded() const { return passed_over_ > max_passed_over; }
   [[nodiscard]] std::size_t known() const { return known_.size(); }
   /// Covers every id found so far.
   [[nodiscard]] Anchor anchor() const { return anchor_.value_or(Anchor{}); }
@@ -85,19 +129,25 @@ class Scanner {
   std::vector<RowRef> accept_poll(const std::vector<RowRef>& pending, Time now) {
     std::vector<RowId> found;
     std::vector<RowRef> read_again;
+    std::uint32_t largest = 0;
     for (const RowRef& ref : pending) {
       if (admit(ref)) {
         found.push_back(ref.id);
-      } else if (!ref.shelved) {
+        largest = std::max(largest, ref.bytes);
+      } else if (!ref.shelved && known_.contains(ref.id)) {
         read_again.push_back(ref);
       }
     }
+    if (!found.empty()) trickle_ = found.size() < trickle_rows && largest <= ScanRequest::max_content_bytes;
     // The largest id stays a gap so that there is always a range to scan.
     if (!found.empty() && found.back() == every_id.last) found.pop_back();
     gaps_.fill(found);
-    reached_end_ = reached_end_ || pending.size() < limit_;
+    cut_short_ = pending.size() >= limit_;
+    reached_end_ = reached_end_ || !cut_short_;
 
-    timer_.polled(!found.empty(), pending.size() >= limit_, now);
+    timer_.polled(!found.empty(), cut_short_, now);
+    // Long polls leave half of the time to the marks that will shorten them.
+    if (passed_over_ > poll_rows && !cut_short_) rest_until_ = now + (now - asked_at_);
     if (reached_end_ && next_audit_ == never) next_audit_ = now + audit_interval;
     return read_again;
   }
@@ -116,19 +166,25 @@ class Scanner {
   }
 
   bool admit(RowRef ref) {
-    const bool is_new = known_.insert(ref.id);
+    const bool is_new = !receipts_->ids().contains(ref.id) && known_.insert(ref.id);
     if (is_new) unread_.push(ref);
     return is_new;
   }
 
   Duration poll_interval_;
+  Receipts* receipts_;
   Gaps gaps_;
-  IdSet known_;  ///< Found and not finished.
+  IdSet known_;  ///< Found, and neither finished nor in a receipt.
   RefQueue unread_;
   std::optional<Anchor> anchor_;
   bool reached_end_ = false;
+  bool cut_short_ = false;
+  bool trickle_ = true;
+  std::size_t passed_over_ = 0;
 
   PollTimer timer_;
+  Time asked_at_;
+  Time rest_until_ = at_once;
   Time next_audit_ = never;
   RowId audit_from_ = every_id.first;
 

@@ -35,7 +35,7 @@ class Scheduler {
       : options_{&options},
         pick_route_{std::move(pick_route)},
         lease_{options.lease},
-        scanner_{options.poll_interval},
+        scanner_{options.poll_interval, receipts_},
         sweeper_{options.retention} {
     for (std::uint32_t i = 0; i < routes.size(); ++i) {
       SendLimits limits = routes[i];
@@ -64,6 +64,7 @@ class Scheduler {
   /// Forgets even what was sent and not marked. No job may be under way.
   void reset() {
     ledger_.clear();
+    receipts_ = {};
     reading_ = false;
     for (Route& route : routes_) route.clear();
     start_over();
@@ -99,7 +100,7 @@ class Scheduler {
     reading_ = true;
     read_at_ = now;
     if (source().kind == Source::scan || source().kind == Source::glance) {
-      ScanRequest request = source().kind == Source::scan ? scanner_.request(now) : ScanRequest{};
+      ScanRequest request = source().kind == Source::scan ? scanner_.request(room_for_content(), now) : ScanRequest{};
       request.ask_next_due = timetable_.begin_look(now);
       return request;
     }
@@ -118,7 +119,7 @@ class Scheduler {
     return FetchRequest{scanner_.anchor(), asked_};
   }
 
-  void read_done(const ScanResult& result, Time now) {
+  void read_done(ScanResult result, Time now) {
     timetable_.looked(result.next_due_in, now);
     if (!end_read(result.anchor_intact)) return;
     if (source().kind == Source::scan) {
@@ -126,6 +127,9 @@ class Scheduler {
       // Rows that are on their way are about to leave the index anyway.
       const std::size_t moving = acknowledged() + 4 * options_->max_batch_messages;
       if (read_again.size() > moving) ledger_.shelve(read_again, scanner_.anchor());
+      std::vector<Row> rows = scanner_.take_as_read(std::move(result.content));
+      date(rows);
+      distribute(rows, now);
     }
     paused_ = result.paused;
     if (std::exchange(commands_, result.commands).value_or(result.commands) == result.commands) return;
@@ -135,8 +139,7 @@ class Scheduler {
 
   void read_done(FetchResult result, Time now) {
     if (!end_read(result.anchor_intact)) return;
-    for (Row& read : result.rows)
-      read.created = read_at_ - std::clamp<std::chrono::microseconds>(read.age, {}, std::chrono::years{1});
+    date(result.rows);
     auto row = result.rows.begin();
     for (const RowId id : asked_) {
       if (row != result.rows.end() && row->delivery.id == id) {
@@ -171,6 +174,7 @@ class Scheduler {
     return sending(now) ? routes_[route].next(send_allowance(), now) : std::vector<Delivery*>{};
   }
   void send_done(std::size_t route, std::span<const Answer> answers, Time now) {
+    ledger_.set_backlog(scanner_.behind() || !routes_[route].backlog().empty());
     routes_[route].finish(answers, now);
     start_over_if_settled();
   }
@@ -181,12 +185,17 @@ class Scheduler {
   }
   Marks next_marks(Time now) {
     Marks marks = ledger_.next(now);
-    if (options_->retention.count() == 0) marks.delete_below = scanner_.anchor().id;
+    marks.delete_below = delete_below();
+    marks.by_receipt = marks.by_receipt && !receipts_.full() && !scanner_.crowded();
     return marks;
   }
-  /// Also the answer to a mark that failed.
-  void hurry_marks() { ledger_.hurry(); }
+  void hurry_marks() {
+    ledger_.hurry();
+    receipts_.hurry();
+  }
+  void mark_failed(const Marks& marks) { ledger_.failed(marks); }
   void mark_done(const Marks& marks, Time now) {
+    if (marks.by_receipt) receipts_.written(marks.published, now);
     for (const RowId id : marks.published) scanner_.forget(id);
     const auto refusals = ledger_.settle(marks);
     for (std::size_t i = 0; i < refusals.size(); ++i) {
@@ -197,6 +206,21 @@ class Scheduler {
     start_over_if_settled();
   }
 
+  /// It takes turns with the marks. It needs no lease, so a relay that stops goes on with it after handing that over.
+  [[nodiscard]] Time settle_due(Time now) const {
+    if (stopping_) return owes_marks() ? at_once : never;
+    return lease_.held(now) ? receipts_.settle_due() : never;
+  }
+  [[nodiscard]] RowId delete_below() const {
+    return options_->retention.count() == 0 ? scanner_.anchor().id : every_id.first;
+  }
+  void settle_done(const std::optional<Receipt>& receipt) { receipts_.settled(receipt); }
+  /// The next relay can do it, so it is no reason to hold up a stop.
+  void settle_failed() {
+    if (stopping_) receipts_ = {};
+  }
+  [[nodiscard]] bool owes_marks() const { return receipts_.settle_due() != never; }
+
   [[nodiscard]] Time move_due(Time now) const { return lease_.held(now) && !stopping_ ? timetable_.due() : never; }
   [[nodiscard]] Timetable& timetable() { return timetable_; }
 
@@ -204,7 +228,7 @@ class Scheduler {
   /// Deleting the anchor costs a fresh start, so that waits until there is nothing to forget.
   [[nodiscard]] Sweep next_sweep() const {
     const RowId anchor = scanner_.anchor().id;
-    return sweeper_.next(known() == 0 || anchor == every_id.first ? anchor : anchor - 1);
+    return sweeper_.next((known() == 0 && !owes_marks()) || anchor == every_id.first ? anchor : anchor - 1);
   }
   void sweep_done(const Swept& swept, Time began, Time now) { sweeper_.swept(swept, began, now); }
 
@@ -213,6 +237,7 @@ class Scheduler {
   [[nodiscard]] const Lease& lease() const { return lease_; }
   [[nodiscard]] const std::deque<Route>& routes() const { return routes_; }
   [[nodiscard]] std::size_t known() const { return scanner_.known(); }
+  [[nodiscard]] std::size_t in_receipts() const { return receipts_.ids().size(); }
   [[nodiscard]] std::size_t unsettled() const { return ledger_.size(); }
   [[nodiscard]] std::size_t acknowledged() const { return ledger_.acknowledged(); }
   [[nodiscard]] std::size_t in_flight() const {
@@ -258,6 +283,16 @@ class Scheduler {
         // Retries must leave most of `max_unsettled` to healthy messages.
         return ledger_.refusals() > 2 * Ledger::max_refused_rows ? never : route.keys().reload_due();
     }
+  }
+
+  [[nodiscard]] std::size_t room_for_content() const {
+    if (std::ranges::none_of(routes_, &Route::takes_new_rows)) return 0;
+    return std::min(options_->max_batch_messages, options_->max_batch_bytes / ScanRequest::max_content_bytes);
+  }
+
+  void date(std::vector<Row>& rows) const {
+    for (Row& row : rows)
+      row.created = read_at_ - std::clamp<std::chrono::microseconds>(row.age, {}, std::chrono::years{1});
   }
 
   void distribute(std::vector<Row>& rows, Time now) {
@@ -307,6 +342,7 @@ class Scheduler {
   const RelayOptions* options_;
   PickRoute pick_route_;
   Lease lease_;
+  Receipts receipts_;
   Scanner scanner_;
   Timetable timetable_;
   Sweeper sweeper_;

@@ -91,6 +91,13 @@ class Verdicts {
     }
   }
 
+  /// The key stays lent out.
+  void deliver(Key& key, Time now) {
+    ++totals_.delivered;
+    ledger_->acknowledge(key.loaded.front(), now);
+    keys_->drop_head(key);
+  }
+
   /// The key comes back when the table shows the refusal, and then reads its head again. So a DEAD
   /// message releases its key only once it is DEAD for every relay.
   void refuse(Key& key, const Outcome& outcome, Time now) {
@@ -121,9 +128,7 @@ class Verdicts {
 
   void take_answer(Key& key, const Outcome& outcome, Time now) {
     if (outcome.kind == Outcome::Kind::refused) return refuse(key, outcome, now);
-    ++totals_.delivered;
-    ledger_->acknowledge(key.loaded.front(), now);
-    keys_->drop_head(key);
+    deliver(key, now);
     keys_->give_back(key);
   }
 

@@ -52,7 +52,7 @@ struct Dialect {
   std::string_view indexed_id;
   /// The status, for a test that is to leave the choice of index to the ids.
   std::string_view unindexed_status;
-  /// What follows FROM to give the `id` and `size_bytes` of at least the first `limit` pending rows in the ranges.
+  /// What follows FROM to give, as `m`, at least the first `limit` pending rows in the ranges.
   std::string (*pending_rows)(const std::string& table, std::string_view shelved, std::span<const IdRange> ranges,
                               std::size_t limit);
   /// A DELETE that touches no row but those whose `column`, `id` or `message_id`, is in `list`, by the index that

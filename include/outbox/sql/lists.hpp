@@ -18,15 +18,6 @@ inline std::string list_of(std::span<const RowId> ids) {
   return list;
 }
 
-inline std::vector<IdRange> runs_of(std::span<const RowId> ascending) {
-  std::vector<IdRange> ranges;
-  for (const RowId id : ascending) {
-    if (ranges.empty() || ranges.back().last != id - 1) ranges.push_back({id, id});
-    ranges.back().last = id;
-  }
-  return ranges;
-}
-
 /// The server tests each row against each BETWEEN in turn but searches an IN list, so only long ranges are kept.
 inline std::string in_ranges(const std::string& column, std::span<const IdRange> ranges) {
   const std::uint64_t longest_listed = ranges.size() > ScanRequest::max_ranges ? 100 : 1;

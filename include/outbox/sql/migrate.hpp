@@ -21,7 +21,7 @@ class Migrator {
 
   /// Leaves out the inbox, which a relay's account need not be able to see.
   void verify() const {
-    const Missing missing = look({&schema_.messages, &schema_.scheduled});
+    const Missing missing = look({&schema_.messages, &schema_.scheduled, &schema_.receipts});
     if (!missing.statements.empty()) throw absent(missing);
   }
 
@@ -29,7 +29,7 @@ class Migrator {
   void migrate() const {
     bool created = false;
     for (int attempt = 0; attempt < 60; ++attempt) {
-      const Missing missing = look({&schema_.messages, &schema_.scheduled, &schema_.inbox});
+      const Missing missing = look({&schema_.messages, &schema_.scheduled, &schema_.inbox, &schema_.receipts});
       if (missing.statements.empty()) return;
       if (created) throw absent(missing);
       created = sql_->create(*db_, *table_, missing.statements);

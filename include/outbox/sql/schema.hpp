@@ -27,10 +27,11 @@ struct Schema {
   Table messages;
   Table scheduled;
   Table inbox;
+  Table receipts;
   Table state;
   std::string state_row;  ///< Its INSERT, which may be repeated.
 
-  [[nodiscard]] std::vector<const Table*> tables() const { return {&messages, &scheduled, &inbox, &state}; }
+  [[nodiscard]] std::vector<const Table*> tables() const { return {&messages, &scheduled, &inbox, &receipts, &state}; }
 };
 
 /// What the catalogue says of a table.

@@ -33,13 +33,20 @@ class MemorySession final : public StoreSession {
     if (const auto last = table_->rows.rbegin(); last != table_->rows.rend()) {
       result.newest = Anchor{last->first, last->second.message_id};
     }
+    for (const MemoryTable::StoredReceipt& receipt : table_->receipts) {
+      if (request.ask_receipts) result.receipts.push_back(unless_void(receipt));
+    }
     for (const IdRange& range : request.ranges) {
       const auto end = table_->pending.upper_bound(range.last);
       for (auto id = table_->pending.lower_bound(range.first); id != end && result.pending.size() < request.limit;
            ++id) {
+        if (request.left_out.contains(*id)) continue;
         const testing::StoredMessage& row = table_->rows.at(*id);
         const bool shelved = row.next_attempt_at.has_value();
-        if (!shelved || request.rows == ScanRequest::Rows::all) result.pending.push_back({*id, size_of(row), shelved});
+        if (shelved && request.rows != ScanRequest::Rows::all) continue;
+        result.pending.push_back({*id, size_of(row), shelved});
+        if (request.rows == ScanRequest::Rows::unshelved_with_content && size_of(row) <= ScanRequest::max_content_bytes)
+          result.content.push_back(read(row));
       }
     }
     return result;
@@ -49,22 +56,21 @@ class MemorySession final : public StoreSession {
     const auto lock = table_->reach();
     if (!intact(request.anchor)) return {};
     FetchResult result{true, {}};
-    const Time now = table_->clock();
     for (const RowId id : request.ids) {
-      if (!table_->pending.contains(id)) continue;
-      const testing::StoredMessage& stored = table_->rows.at(id);
-      const auto due_in = std::chrono::ceil<std::chrono::microseconds>(stored.next_attempt_at.value_or(now) - now);
-      result.rows.push_back({static_cast<const Delivery&>(stored), size_of(stored), due_in, {}, age_of(stored), {}});
+      if (table_->pending.contains(id)) result.rows.push_back(read(table_->rows.at(id)));
     }
     return result;
   }
 
   void mark(const Marks& marks) override {
     const auto lock = table_->reach();
-    if (!intact(marks.anchor)) return;
-    for (const RowId id : marks.published) {
-      if (finish(id, testing::Status::published) && id < marks.delete_below) table_->rows.erase(id);
+    if (marks.by_receipt) {
+      std::vector<RowId> ids = marks.published;
+      std::ranges::sort(ids);
+      return table_->receipts.push_back({marks.anchor, runs_of(ids)});
     }
+    if (!intact(marks.anchor)) return;
+    publish(marks.published, marks.delete_below);
     for (const RowId id : marks.shelved) {
       if (!table_->pending.contains(id)) continue;
       auto& next_attempt_at = table_->rows.at(id).next_attempt_at;
@@ -81,6 +87,15 @@ class MemorySession final : public StoreSession {
         finish(refusal.id, testing::Status::dead);
       }
     }
+  }
+
+  std::optional<Receipt> settle(RowId delete_below) override {
+    const auto lock = table_->reach();
+    if (table_->receipts.empty()) return std::nullopt;
+    Receipt receipt = unless_void(table_->receipts.front());
+    publish(ids_in(receipt), delete_below);
+    table_->receipts.pop_front();
+    return receipt;
   }
 
   std::size_t confirm(std::span<const Anchor> rows) override {
@@ -177,6 +192,22 @@ class MemorySession final : public StoreSession {
 
   [[nodiscard]] std::chrono::microseconds age_of(const testing::StoredMessage& row) const {
     return std::chrono::floor<std::chrono::microseconds>(table_->clock() - row.created_at);
+  }
+
+  [[nodiscard]] Row read(const testing::StoredMessage& stored) const {
+    const Time now = table_->clock();
+    const auto due_in = std::chrono::ceil<std::chrono::microseconds>(stored.next_attempt_at.value_or(now) - now);
+    return {static_cast<const Delivery&>(stored), size_of(stored), due_in, {}, age_of(stored), {}};
+  }
+
+  [[nodiscard]] Receipt unless_void(const MemoryTable::StoredReceipt& receipt) const {
+    return intact(receipt.anchor) && table_->pending.contains(receipt.anchor.id) ? receipt.ids : Receipt{};
+  }
+
+  void publish(std::span<const RowId> ids, RowId delete_below) {
+    for (const RowId id : ids) {
+      if (finish(id, testing::Status::published) && id < delete_below) table_->rows.erase(id);
+    }
   }
 
   bool finish(RowId id, testing::Status status) {

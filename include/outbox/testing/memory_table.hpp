@@ -1,6 +1,7 @@
 #pragma once
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -38,6 +39,10 @@ struct MemoryTable {
     Delivery message;  ///< Its id is the order of scheduling.
     Time due;
   };
+  struct StoredReceipt {
+    Anchor anchor;
+    Receipt ids;
+  };
   using InboxKey = std::pair<std::string, std::string>;
 
   std::mutex mutex;
@@ -48,6 +53,7 @@ struct MemoryTable {
   RowId last_id = 0;
   std::map<RowId, testing::StoredMessage> rows;
   std::set<RowId> pending;
+  std::deque<StoredReceipt> receipts;
   std::map<std::string, Scheduled, std::less<>> scheduled;
   RowId last_scheduled = 0;
   std::map<InboxKey, Time> inbox;

@@ -35,6 +35,19 @@ class Kafka {
     if (!eventually([&] { return admin.length(name) == 0; })) throw std::runtime_error{"cannot create " + name};
   }
 
+  static void empty_topic(const std::string& name) {
+    const Kafka admin{RD_KAFKA_PRODUCER};
+    rd_kafka_topic_partition_list_t* ends = rd_kafka_topic_partition_list_new(partitions);
+    for (int i = 0; i < partitions; ++i)
+      rd_kafka_topic_partition_list_add(ends, name.c_str(), i)->offset = RD_KAFKA_OFFSET_END;
+    rd_kafka_DeleteRecords_t* records = rd_kafka_DeleteRecords_new(ends);
+    rd_kafka_DeleteRecords(admin.get(), &records, 1, nullptr, admin.queue_.get());
+    rd_kafka_DeleteRecords_destroy(records);
+    rd_kafka_topic_partition_list_destroy(ends);
+    rd_kafka_event_destroy(rd_kafka_queue_poll(admin.queue_.get(), -1));
+    if (!eventually([&] { return admin.length(name) == 0; })) throw std::runtime_error{"cannot empty " + name};
+  }
+
   /// Below 0 while it cannot be told.
   [[nodiscard]] std::int64_t length(const std::string& topic) const {
     std::int64_t total = 0;
@@ -52,7 +65,8 @@ class Kafka {
     std::int64_t length = -1;
     if (!eventually([&] { return (length = kafka.length(name)) >= 0; })) throw std::runtime_error{"no topic " + name};
     const std::unique_ptr<rd_kafka_topic_t, Free> topic{rd_kafka_topic_new(kafka.get(), name.c_str(), nullptr)};
-    for (int i = 0; i < partitions; ++i) rd_kafka_consume_start_queue(topic.get(), i, 0, kafka.queue_.get());
+    for (int i = 0; i < partitions; ++i)
+      rd_kafka_consume_start_queue(topic.get(), i, RD_KAFKA_OFFSET_BEGINNING, kafka.queue_.get());
     std::vector<outbox::Message> messages;
     while (std::ssize(messages) < length) {
       const std::unique_ptr<rd_kafka_message_t, Free> record{rd_kafka_consume_queue(kafka.queue_.get(), 60'000)};

@@ -96,6 +96,13 @@ class Connection {
     return receive();
   }
 
+  /// Starts a transaction, unless this user may not. It waits for the answer, as commands sent behind a MULTI that
+  /// fails would run one by one.
+  bool begin() {
+    may_transact_ = may_transact_ && call({"MULTI"})->type == REDIS_REPLY_STATUS;
+    return may_transact_;
+  }
+
   /// Nothing where CONFIG is not allowed.
   std::optional<std::string> setting(std::string_view name) {
     const auto reply = call({"CONFIG", "GET", name});
@@ -147,6 +154,7 @@ class Connection {
   SocketSwitch socket_;
   Transport transport_;
   std::optional<std::size_t> value_limit_;
+  bool may_transact_ = true;
   std::string pipeline_;
   std::vector<const char*> texts_;
   std::vector<std::size_t> sizes_;

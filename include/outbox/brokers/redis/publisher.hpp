@@ -10,9 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "outbox/brokers/redis/batch.hpp"
 #include "outbox/brokers/redis/connection.hpp"
 #include "outbox/brokers/redis/doctor.hpp"
 #include "outbox/brokers/redis/options.hpp"
+#include "outbox/core/any_publisher.hpp"
 #include "outbox/core/delivery.hpp"
 #include "outbox/core/error.hpp"
 #include "outbox/core/outcome.hpp"
@@ -37,7 +39,7 @@ class RedisPublisher {
     try {
       if (!redis || redis->closed_by_server()) redis = std::make_unique<Connection>(settings_, stop);
       const auto interruptible = redis->socket().cut_on(stop);
-      while (outcomes.size() < batch.size()) publish_some(*redis, batch.subspan(outcomes.size()), outcomes);
+      detail::redis::Batch{*redis, settings_, batch, outcomes}.send();
       if (waits()) await_copies(*redis);
     } catch (const Error& error) {
       const Outcome unknown = Outcome::unavailable(error.what());
@@ -58,64 +60,6 @@ class RedisPublisher {
 
  private:
   using Connection = detail::redis::Connection;
-
-  /// No server can be set to take less than 1 MiB.
-  static constexpr std::size_t always_fits = 1'000'000;
-  /// Bounds the copy that a pipeline makes.
-  static constexpr std::size_t pipeline_bytes = std::size_t{1} << 20U;
-
-  static std::size_t size_of(const Delivery& message) { return message.payload.size() + message.headers_json.size(); }
-
-  /// Sends one pipeline from the front of `batch`, and adds its outcomes.
-  void publish_some(Connection& redis, std::span<const Delivery> batch, std::vector<Outcome>& outcomes) const {
-    // Redis hangs up on a value that is too large, which would look like an outage for ever.
-    if (size_of(batch.front()) > always_fits && batch.front().payload.size() > redis.value_limit()) {
-      return outcomes.push_back(Outcome::refused("the payload has " + std::to_string(batch.front().payload.size()) +
-                                                 " bytes and " + settings_.name() + " takes " +
-                                                 std::to_string(redis.value_limit()) +
-                                                 "; raise proto-max-bulk-len and client-query-buffer-limit"));
-    }
-    const std::string max_length = std::to_string(settings_.max_length);
-    std::vector<std::string_view> command;
-    std::size_t count = 0;
-    std::size_t bytes = 0;
-    for (const Delivery& message : batch) {
-      bytes += size_of(message);
-      if (count > 0 && (bytes > pipeline_bytes || size_of(message) > always_fits)) break;
-      command = {"XADD", message.destination};
-      if (settings_.max_length > 0) command.insert(command.end(), {"MAXLEN", "~", max_length});
-      command.emplace_back("*");
-      add_fields(message, command);
-      redis.append(command);
-      ++count;
-    }
-    while (count-- > 0) outcomes.push_back(judge(*redis.receive()));
-  }
-
-  void add_fields(const Delivery& message, std::vector<std::string_view>& command) const {
-    const auto add = [&](std::string_view name, std::string_view value) {
-      if (!name.empty()) command.insert(command.end(), {name, value});
-    };
-    const RedisFields& names = settings_.fields;
-    add(names.id, message.message_id);
-    add(names.key, message.aggregate_id);
-    add(names.type, message.event_type);
-    add(names.payload, message.payload);
-    add(names.headers, message.headers_json.empty() ? "{}" : std::string_view{message.headers_json});
-  }
-
-  /// Only errors known to be about one stream are refusals. All others cost no attempt.
-  [[nodiscard]] Outcome judge(const redisReply& reply) const {
-    if (reply.type == REDIS_REPLY_STRING) return Outcome::delivered();
-    if (reply.type != REDIS_REPLY_ERROR)
-      return Outcome::unavailable(settings_.name() + " did not answer XADD with an id");
-    const std::string_view error = detail::redis::text_of(reply);
-    const bool about_stream =
-        error.starts_with("WRONGTYPE ") || error.starts_with("ERR The stream has exhausted") ||
-        (error.starts_with("NOPERM ") && error.find("permissions to access") != std::string_view::npos);
-    const std::string reason = settings_.name() + " answered: " + std::string{error};
-    return about_stream ? Outcome::refused(reason) : Outcome::unavailable(reason);
-  }
 
   [[nodiscard]] bool waits() const { return settings_.wait_replicas > 0 || settings_.wait_aof; }
 
@@ -143,5 +87,8 @@ class RedisPublisher {
   detail::redis::Settings settings_;
   std::unique_ptr<Connection> connection_;
 };
+
+template <>
+inline constexpr bool detail::takes_runs<RedisPublisher> = true;
 
 }  // namespace outbox

@@ -49,7 +49,7 @@ inline constexpr Dialect dialect{
     .unindexed_status = "status",
     .pending_rows =
         [](const std::string& table, std::string_view shelved, std::span<const IdRange> ranges, std::size_t limit) {
-          return table + " FORCE INDEX (by_status) WHERE status = 'PENDING' AND shelved = " + std::string{shelved} +
+          return table + " m FORCE INDEX (by_status) WHERE status = 'PENDING' AND shelved = " + std::string{shelved} +
                  " AND " + in_ranges("id", ranges) + " ORDER BY id LIMIT " + std::to_string(limit);
         },
     .delete_listed = delete_listed,

@@ -23,7 +23,7 @@ inline std::string pending_rows(const std::string& table, std::string_view shelv
   for (const auto& [first, last] : ranges) {
     add_to_list(list, "(" + std::to_string(first) + "," + std::to_string(last) + ")");
   }
-  return "(VALUES " + list + ") r(low, high), LATERAL (SELECT id, size_bytes FROM " + table +
+  return "(VALUES " + list + ") r(low, high), LATERAL (SELECT * FROM " + table +
          " WHERE status = 'PENDING' AND shelved = " + std::string{shelved} +
          " AND id + 0 BETWEEN low AND high ORDER BY id + 0 LIMIT " + std::to_string(limit) + ") m";
 }

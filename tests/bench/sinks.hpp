@@ -1,0 +1,83 @@
+#pragma once
+// Each broker as a place to drain into. Making one empties it.
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "bench/bed.hpp"
+#include "support/brokers/kafka.hpp"
+#include "support/brokers/rabbitmq.hpp"
+#include "support/brokers/webhook.hpp"
+
+namespace bench {
+
+struct Sink {
+  std::string name;
+  Address address;
+  /// Throws unless that many arrived, once each and in order.
+  std::function<void(long)> audit;
+  /// Only for the brokers that the peers have.
+  std::function<long()> length;
+
+  [[nodiscard]] std::string url() const {
+    return address.url(address.scheme == "http" ? std::string{"#secret="} + webhook_secret : "");
+  }
+};
+using MakeSink = Sink (*)();
+
+/// Not before it is needed, so that it takes no time from earlier parts.
+inline void need_server(const std::string& name) {
+  static std::set<std::string> started;
+  if (started.insert(name).second) control_server("start", name);
+}
+
+inline void audit_all(std::vector<outbox::Message> messages, long written) {
+  Audit audit;
+  for (outbox::Message& message : messages) {
+    const std::size_t key = message.payload.find(':') + 1;
+    message.aggregate_id = message.payload.substr(key, message.payload.find(':', key) - key);
+    audit.add(message);
+  }
+  require_whole(audit, written);
+}
+
+inline Sink redis_sink() {
+  const auto redis = std::make_shared<Redis>();
+  redis->call({"FLUSHALL"});
+  const auto audit = [redis](long written) {
+    Audit found;
+    redis->for_each(stream, [&](const outbox::Delivery& entry) { found.add(entry); });
+    require_whole(found, written);
+  };
+  return {"Redis", redis_server(), audit, [redis] { return redis->length(stream); }};
+}
+
+inline Sink kafka_sink() {
+  need_server("kafka");
+  [[maybe_unused]] static const bool created = (Kafka::create_topic(stream, {{"max.message.bytes", "20000000"}}), true);
+  Kafka::empty_topic(stream);
+  const auto client = std::make_shared<Kafka>(RD_KAFKA_PRODUCER);
+  return {"Kafka", server_address("kafka"), [](long written) { audit_all(Kafka::read(stream), written); },
+          [client] { return client->length(stream); }};
+}
+
+inline Sink rabbitmq_sink() {
+  need_server("rabbitmq");
+  const Rabbit rabbit;
+  rabbit.declare_exchange("outbox");
+  amqp_queue_delete(rabbit.get(), 1, Rabbit::bytes_of(stream), 0, 0);
+  rabbit.declare_queue(stream, "outbox", {outbox::detail::rabbitmq::text_entry("x-queue-type", "quorum")});
+  return {"RabbitMQ", server_address("rabbitmq"), [](long written) { audit_all(Rabbit{}.drain(stream), written); }, {}};
+}
+
+inline Sink webhook_sink() {
+  const auto server = std::make_shared<HttpServer>(HttpServer::Mode::quick);
+  return {"webhook",
+          server->address("hook"),
+          [server](long written) { audit_all(messages_at(*server, "/hook"), written); },
+          {}};
+}
+
+}  // namespace bench
