@@ -15,7 +15,7 @@ function(outbox_program name)
   add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE outbox::testing)
-  if(NOT name STREQUAL "unit_tests")
+  if(NOT name MATCHES "^(unit_tests|simulation)$")
     target_link_libraries(${name} PRIVATE outbox::mysql outbox::redis)
     target_compile_definitions(${name} PRIVATE
       OUTBOX_SERVER_SCRIPT="${PROJECT_SOURCE_DIR}/tools/dev/server" OUTBOX_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
@@ -71,6 +71,14 @@ if(OUTBOX_WRAPPERS)
     target_link_libraries(adapter_tests PRIVATE ${OUTBOX_WRAPPERS}/lib/lib${library}.so)
   endforeach()
   target_link_libraries(adapter_tests PRIVATE mysqlcppconn)
+endif()
+
+outbox_program(simulation simulation/main.cpp)
+target_compile_options(simulation PRIVATE -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+# A sanitized build is not optimised. ThreadSanitizer has nothing to find in one thread.
+if(NOT OUTBOX_SANITIZE STREQUAL "thread")
+  add_test(NAME simulation COMMAND simulation $<IF:$<BOOL:${OUTBOX_SANITIZE}>,300,10000>)
+  set_tests_properties(simulation PROPERTIES LABELS unit TIMEOUT 600)
 endif()
 
 outbox_program(demo demo/main.cpp)

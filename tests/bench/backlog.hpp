@@ -47,7 +47,7 @@ inline std::array<Standings, 2> contest(long count, const Maker& make, Until unt
                                         const std::function<void(const Bed&)>& beside) {
   const std::array sinks{redis_sink, kafka_sink};
   std::array<Standings, 2> standings;
-  const WatermillBed theirs;
+  const WatermillBed theirs{"offsets"};
   theirs.fill(count, make);
   for (int run = 0; run < runs(); ++run) {
     {
@@ -67,7 +67,7 @@ inline std::array<Standings, 2> contest(long count, const Maker& make, Until unt
     theirs.warm();
     for (std::size_t i = 0; i < sinks.size(); ++i) {
       const Sink sink = sinks.at(i)();
-      time_peer(*start_peer("watermill", theirs.address, sink), count, sink, standings.at(i).watermill);
+      time_peer(*theirs.start(sink, "1ms"), count, sink, standings.at(i).watermill);
     }
   }
   return standings;

@@ -12,7 +12,16 @@
 
 namespace bench {
 
-enum class Deliverer { nobody, notify, binlog, polling, debezium, watermill_1ms, watermill_25ms };
+enum class Deliverer {
+  nobody,
+  notify,
+  binlog,
+  polling,
+  debezium,
+  watermill_offsets,
+  watermill_queue,
+  watermill_idling
+};
 
 /// A service with one of them at work on its outbox, delivering to Redis.
 class Service {
@@ -22,9 +31,10 @@ class Service {
       embedded_.emplace(bed_.store, outbox::RedisPublisher{redis_server().url()}).start();
     } else if (deliverer == Deliverer::debezium) {
       process_ = std::move(warm_debezium(bed_, {redis_sink()}).front());
-    } else if (deliverer == Deliverer::watermill_1ms || deliverer == Deliverer::watermill_25ms) {
-      process_ = start_peer("watermill", watermill_.emplace().address, redis_sink(),
-                            {"--poll", deliverer == Deliverer::watermill_1ms ? "1ms" : "25ms"});
+    } else if (deliverer >= Deliverer::watermill_offsets) {
+      // Three statements every 75 ms are as many as we send when idle.
+      process_ = watermill_.emplace(deliverer == Deliverer::watermill_offsets ? "offsets" : "queue")
+                     .start(redis_sink(), deliverer == Deliverer::watermill_idling ? "75ms" : "1ms");
     } else if (deliverer != Deliverer::nobody) {
       std::vector<std::string> command = bed_.relay_command();
       if (deliverer == Deliverer::binlog) command.emplace_back("--binlog");
@@ -39,7 +49,7 @@ class Service {
   std::string place_order(const Sql& db, const outbox::Message& one) {
     db.run("BEGIN");
     db.run("INSERT INTO orders (customer, total) VALUES (7, 42.5)");
-    std::string id = watermill_ ? WatermillBed::write(db, {one}) : outbox::OutboxWriter{db.get()}.write(one);
+    std::string id = watermill_ ? watermill_->write(db, {one}) : outbox::OutboxWriter{db.get()}.write(one);
     db.run("COMMIT");
     return id;
   }
@@ -124,8 +134,9 @@ inline void live_part() {
                      entry("binlog", Deliverer::binlog),
                      entry("polling", Deliverer::polling),
                      entry("Debezium", Deliverer::debezium),
-                     entry("Watermill, polling every 1 ms", Deliverer::watermill_1ms),
-                     entry("Watermill, every 25 ms as we do when idle", Deliverer::watermill_25ms),
+                     entry("Watermill, queue, every 1 ms", Deliverer::watermill_queue),
+                     entry("Watermill, queue, at our idle query rate", Deliverer::watermill_idling),
+                     entry("Watermill, offsets, every 1 ms", Deliverer::watermill_offsets),
                      entry("nobody delivers", Deliverer::nobody)};
   for (int run = 0; run < runs(); ++run) {
     for (Entry& one : entries) {
@@ -135,31 +146,37 @@ inline void live_part() {
         one.p50.push_back(percentile(latencies, 0.5));
         one.p99.push_back(percentile(latencies, 0.99));
       }
+      // It would fail the audit.
+      if (one.deliverer == Deliverer::watermill_offsets) continue;
       const auto [commits, behind] = service.rush();
       one.commits.push_back(commits);
       one.behind.push_back(behind);
     }
   }
   const std::span ours{entries.data(), 3};
-  const std::span peers{&entries[3], 3};
+  const std::span peers{&entries[3], 4};
   const auto of_peers = [&](Runs Entry::* figure) {
     std::vector<double> medians;
-    for (const Entry& peer : peers) medians.push_back((peer.*figure).median());
+    for (const Entry& peer : peers) {
+      if (!(peer.*figure).empty()) medians.push_back((peer.*figure).median());
+    }
     return std::ranges::minmax(medians);
   };
 
   heading("From COMMIT to a consumer of the Redis stream, at 500 a second: p50, p99");
-  for (const Entry& one : std::span{entries}.first(6))
+  for (const Entry& one : std::span{entries}.first(7))
     report(one.name, one.p50.text("ms", 2) + ", " + one.p99.text("ms", 2));
   for (const Entry& one : ours.first(2)) {
     at_most(one.name + std::string{": p50 against the best peer"}, one.p50.median() / of_peers(&Entry::p50).min, 0.5);
     at_most(one.name + std::string{": p99 against the best peer"}, one.p99.median() / of_peers(&Entry::p99).min, 0.5);
   }
   at_most("polling: p99 in ms", ours[2].p99.median(), 20);
-  at_most("polling: p99 against Watermill at 25 ms", ours[2].p99.median() / peers[2].p99.median(), 1);
+  at_most("polling: p99 against Watermill at that rate", ours[2].p99.median() / peers[2].p99.median(), 1);
 
   heading("16 writers that commit an order and a message as fast as they can: commits, the largest backlog");
-  for (const Entry& one : entries) report(one.name, one.commits.text("a second") + ", " + one.behind.text("messages"));
+  for (const Entry& one : entries) {
+    if (!one.commits.empty()) report(one.name, one.commits.text("a second") + ", " + one.behind.text("messages"));
+  }
   for (const Entry& one : ours) {
     at_least(one.name + std::string{": commits against the best peer"},
              one.commits.median() / of_peers(&Entry::commits).max, 1);

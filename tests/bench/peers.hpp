@@ -21,17 +21,24 @@ inline std::unique_ptr<Process> start_peer(const std::string& name, const Addres
   return peer;
 }
 
-/// Watermill's own table.
+/// Watermill's own table. The "offsets" schema is the faster, but beside several writers it loses messages.
 class WatermillBed {
  public:
   const Address address = OnMySql::fresh_database("watermill");
   const Sql db{address.url()};
 
   /// It makes its tables when it starts.
-  WatermillBed() { start_peer("watermill", address, redis_sink()); }
+  explicit WatermillBed(std::string schema) : schema_{std::move(schema)} {
+    static_cast<void>(start(redis_sink(), "1ms"));
+  }
+
+  [[nodiscard]] std::unique_ptr<Process> start(const Sink& sink, const std::string& poll) const {
+    return start_peer("watermill", address, sink, {"--schema", schema_, "--poll", poll, "--batch", "20000"});
+  }
 
   /// Returns the last message's id.
-  static std::string write(const Sql& db, const std::vector<outbox::Message>& messages) {
+  std::string write(const Sql& writer,
+                    const std::vector<outbox::Message>& messages) const {  // NOLINT(modernize-use-nodiscard)
     std::string rows;
     std::string id;
     for (const outbox::Message& one : messages) {
@@ -39,7 +46,7 @@ class WatermillBed {
       outbox::detail::add_to_list(rows, "('" + id + "','" + one.payload + R"(','{"key":")" + one.aggregate_id +
                                             R"(","type":")" + one.event_type + "\"}')");
     }
-    db.run("INSERT INTO watermill_offsets (uuid, payload, metadata) VALUES " + rows);
+    writer.run("INSERT INTO watermill_" + schema_ + " (uuid, payload, metadata) VALUES " + rows);
     return id;
   }
 
@@ -52,12 +59,15 @@ class WatermillBed {
   }
 
   /// Brings the table into the server's memory, where a table that was just filled is.
-  void warm() const { db.run("SELECT SUM(LENGTH(payload)) FROM watermill_offsets"); }
+  void warm() const { db.run("SELECT SUM(LENGTH(payload)) FROM watermill_" + schema_); }
+
+ private:
+  std::string schema_;
 };
 
 /// Debezium for each sink, with a warm JVM, on an outbox that is empty again.
 inline std::vector<std::unique_ptr<Process>> warm_debezium(const Bed& bed, const std::vector<Sink>& sinks) {
-  constexpr long count = 200'000;
+  constexpr long count = 400'000;
   // For the time that it spends frozen.
   bed.db.run("SET GLOBAL net_write_timeout = 3600");
   std::vector<std::unique_ptr<Process>> peers;

@@ -56,8 +56,9 @@ inline Sink redis_sink() {
 
 inline Sink kafka_sink() {
   need_server("kafka");
-  [[maybe_unused]] static const bool created = (Kafka::create_topic(stream, {{"max.message.bytes", "20000000"}}), true);
-  Kafka::empty_topic(stream);
+  static bool created = false;
+  std::exchange(created, true) ? Kafka::empty_topic(stream)
+                               : Kafka::create_topic(stream, {{"max.message.bytes", "20000000"}});
   const auto client = std::make_shared<Kafka>(RD_KAFKA_PRODUCER);
   return {"Kafka", server_address("kafka"), [](long written) { audit_all(Kafka::read(stream), written); },
           [client] { return client->length(stream); }};

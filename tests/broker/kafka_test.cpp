@@ -97,6 +97,34 @@ TEST_F(KafkaTopics, rejected_batch_is_sent_again_singly_and_only_the_culprits_ar
   EXPECT_EQ(Kafka::read(name).size(), 98U);
 }
 
+TEST_F(KafkaTopics, run_of_one_key_arrives_whole_and_in_order) {
+  Kafka::create_topic(name);
+  const std::vector<Delivery> run = run_to(name, 3000);
+  EXPECT_EQ(send(publisher, run), Texts(run.size(), "delivered"));
+  EXPECT_EQ(payloads(Kafka::read(name)), payloads(run));
+}
+
+TEST_F(KafkaTopics, run_ends_at_a_message_that_the_broker_rejects) {
+  Kafka::create_topic(name, {{"max.message.bytes", "5000"}});
+  std::vector<Delivery> run = run_to(name, 200);
+  run[20].payload.resize(6000, ' ');
+  const Texts lines = send(KafkaPublisher{server.url("?batch.num.messages=5")}, run);
+  EXPECT_EQ(std::ranges::count(lines, "delivered"), 20);
+  EXPECT_TRUE(is(lines.at(20), "refused", "too large"));
+  EXPECT_TRUE(is(lines.back(), "unavailable", "an earlier message"));
+  const Audit audit{Kafka::read(name)};
+  EXPECT_EQ(audit.distinct, 20U);
+  EXPECT_EQ(audit.out_of_order, 0U);
+}
+
+TEST_F(KafkaTopics, run_that_gets_no_answer_is_unavailable) {
+  Proxy silent{server.port};
+  silent.set(Proxy::Verdict::swallow);
+  for (const std::string& line :
+       send(KafkaPublisher{server.at(silent.port()).url(), {.timeout = 1s}}, run_to(name, 20)))
+    EXPECT_TRUE(is(line, "unavailable", "timed out"));
+}
+
 TEST_F(KafkaTopics, unknown_topic_delays_no_other_key_is_refused_and_is_found_once_it_exists) {
   Kafka::create_topic(name);
   Message early = order("early", "1");

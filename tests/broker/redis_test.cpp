@@ -82,6 +82,46 @@ TEST_F(Streams, url_gives_the_user_and_database_and_rights_decide_the_outcome) {
   EXPECT_FALSE(has(line, "s3cret"));
 }
 
+TEST_F(Streams, one_key_takes_few_round_trips) {
+  Proxy proxy{redis_server().port};
+  std::atomic<int> transactions = 0;
+  proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
+    if (bytes.find("MULTI") != std::string::npos) ++transactions;
+    return Proxy::Verdict::pass;
+  });
+  commit(numbered(500, 1));
+  const auto relay = relay_to_redis(redis_server().at(proxy.port()));
+  ASSERT_TRUE(drains());
+  EXPECT_TRUE(all_in_order(stream(), 500));
+  EXPECT_EQ(transactions, 1);
+}
+
+TEST_F(Streams, run_ends_at_a_command_that_redis_rejects_with_or_without_the_right_to_transactions) {
+  for (const char* right : {"+@transaction", "-@transaction"}) {
+    redis.call({"DEL", name});
+    redis.call({"ACL", "SETUSER", name, "on", ">s3cret", "+xadd", right, "~*"});
+    // The sixth command is rejected as one would be while memory is short, and the seventh would be accepted.
+    Proxy proxy{redis_server().port};
+    std::vector<Delivery> run = run_to(name, 10);
+    proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
+      if (const auto at = bytes.find(run[5].message_id); at != std::string::npos) bytes[bytes.rfind("XADD", at)] = 'Y';
+      return Proxy::Verdict::pass;
+    });
+    const Texts lines = send(outbox::RedisPublisher{redis_server().as(name + ":s3cret").at(proxy.port()).url()}, run);
+    EXPECT_EQ(payloads(stream()), (Texts{"1", "2", "3", "4", "5"})) << right;
+    EXPECT_EQ(std::ranges::count(lines, "delivered"), 5);
+    EXPECT_TRUE(is(lines.at(6), "unavailable", "an earlier message"));
+  }
+}
+
+TEST_F(Streams, run_does_not_go_on_to_another_stream_after_a_refusal) {
+  redis.call({"SET", name + ".taken", "a string"});
+  std::vector<Delivery> run = run_to(name, 12);
+  run[5].destination = name + ".taken";
+  EXPECT_TRUE(is(send(publisher, run).at(5), "refused", "WRONGTYPE"));
+  EXPECT_EQ(payloads(stream()), (Texts{"1", "2", "3", "4", "5"}));
+}
+
 TEST_F(Streams, server_that_quotes_a_command_back_leaks_no_password) {
   Proxy proxy{redis_server().port};
   proxy.set([](Proxy::Flow /*flow*/, std::string& bytes) {

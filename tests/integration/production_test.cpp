@@ -1,5 +1,6 @@
 // MySQL with few rights, behind a proxy, read-only, and with passwords that rotate.
 #include "support/fixture.hpp"
+#include "support/receipts.hpp"
 
 namespace support {
 namespace {
@@ -33,12 +34,15 @@ TEST_F(Production, documented_grants_are_enough_for_each_job) {
 
   grant("SELECT, INSERT, UPDATE, DELETE", "");
   grant("SELECT, UPDATE", "_state");
+  grant("SELECT, INSERT, UPDATE, DELETE", "_receipts");
   grant("SELECT, UPDATE, DELETE", "_scheduled");
   recorder.answer_next(Outcome::refused("once"));
   const auto relay = start(limited, recorder, quick());
   ASSERT_TRUE(arrive(2));
   EXPECT_TRUE(drains());
   EXPECT_EQ(limited.backend().connect({})->sweep({outbox::detail::every_id, 0ms}).deleted, 2U);
+  leave_receipt(limited, {"gone"}, {1});
+  EXPECT_NO_THROW(limited.backend().connect({})->settle(0));
 }
 
 TEST_F(Production, reads_that_a_proxy_sends_to_a_replica_are_not_used_and_move_to_the_primary) {

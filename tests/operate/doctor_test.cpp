@@ -28,13 +28,16 @@ TEST_F(Doctor, names_each_missing_grant_and_changes_no_row) {
   const std::string& name = address.path;
   database->run("CREATE USER " + name + (on_mysql ? " IDENTIFIED BY" : " PASSWORD") + " 's3cret'");
   const auto grant = [&](const std::string& right) { database->run("GRANT " + right + " TO " + name); };
-  for (const std::string suffix : {"", "_state", "_scheduled"}) grant("SELECT ON outbox_messages" + suffix);
+  for (const std::string suffix : {"", "_state", "_scheduled", "_receipts"})
+    grant("SELECT ON outbox_messages" + suffix);
   const std::string url = address.as(name + ":s3cret").url();
   const outbox::Store limited = on_mysql ? outbox::Store{outbox::MySqlStore{url}} : outbox::PostgresStore{url};
   db->write(numbered(1, 1));
   for (const std::string right :
        {"UPDATE ON outbox_messages_state", "UPDATE ON outbox_messages", "DELETE ON outbox_messages",
-        "INSERT ON outbox_messages", "UPDATE ON outbox_messages_scheduled", "DELETE ON outbox_messages_scheduled"}) {
+        "INSERT ON outbox_messages", "UPDATE ON outbox_messages_scheduled", "DELETE ON outbox_messages_scheduled",
+        "INSERT ON outbox_messages_receipts", "UPDATE ON outbox_messages_receipts",
+        "DELETE ON outbox_messages_receipts"}) {
     EXPECT_TRUE(has(findings_on(limited),
                     "problem grant: A relay needs a grant that this account lacks: GRANT " + right + "."));
     grant(right);

@@ -21,6 +21,17 @@ inline Delivery to(const std::string& destination, std::size_t bytes = 1, outbox
   return message;
 }
 
+/// Messages of one key, with the payloads 1, 2 and so on.
+inline std::vector<Delivery> run_to(const std::string& destination, int count, std::size_t bytes = 1) {
+  std::vector<Delivery> run;
+  for (int number = 1; number <= count; ++number) {
+    Delivery& message = run.emplace_back(to(destination));
+    message.aggregate_id = "hot";
+    message.payload = std::to_string(number) + std::string(bytes - 1, ' ');
+  }
+  return run;
+}
+
 /// One line for each outcome.
 inline Texts send(outbox::BatchPublisher auto&& publisher, const std::vector<Delivery>& batch) {
   Texts lines;

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "support/lost_replies.hpp"
+#include "support/intercepted.hpp"
 #include "support/postgres.hpp"
 #include "support/relays.hpp"
 #include "support/servers.hpp"

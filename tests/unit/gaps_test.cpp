@@ -1,6 +1,6 @@
 #include <outbox/schedule/gaps.hpp>
-#include <outbox/schedule/id_set.hpp>
 #include <outbox/schedule/scanner.hpp>
+#include <outbox/sql/receipts.hpp>
 #include <random>
 #include <set>
 
@@ -28,7 +28,7 @@ TEST(Gaps, never_lose_an_unseen_id_and_stay_few) {
       for (int i = 0; i < 40; ++i) found.insert(static_cast<RowId>(random() % 1000) - 100);
       gaps.fill(std::vector(found.begin(), found.end()));
       seen.merge(found);
-      ASSERT_LE(gaps.ranges().size(), Gaps::max_ranges);
+      ASSERT_LE(gaps.ranges().size(), ScanRequest::max_ranges);
       for (RowId id = -101; id <= 900; ++id) ASSERT_TRUE(seen.contains(id) || gaps.contains(id)) << "seed " << seed;
     }
   }
@@ -40,6 +40,18 @@ TEST(Gaps, are_not_merged_across_a_long_run_of_seen_rows) {
   Gaps gaps;
   gaps.fill(seen);
   EXPECT_FALSE(gaps.contains(500));
+}
+
+TEST(ReceiptText, gives_back_exactly_its_ids_or_none) {
+  std::mt19937 random{1};
+  for (int round = 0; round < 200; ++round) {
+    std::set<RowId> ids{every_id.first, every_id.last};
+    for (int i = 0; i < round; ++i) ids.insert(static_cast<RowId>(random() % 200) - 100);
+    ASSERT_EQ(ids_in(parse_receipt(receipt_text({ids.rbegin(), ids.rend()}))), std::vector(ids.begin(), ids.end()));
+  }
+  for (const char* text :
+       {"1,,2", "2,1", "1..", "5..3", "1..2001", "1-5", "1, 2", "-9223372036854775808..9223372036854775807"})
+    EXPECT_TRUE(parse_receipt(text).empty()) << text;
 }
 
 TEST(IdSet, agrees_with_a_plain_set) {
@@ -54,32 +66,61 @@ TEST(IdSet, agrees_with_a_plain_set) {
     ids.erase(removed);
     model.erase(removed);
     const auto [first, last] = std::minmax({any_id(), any_id()});
-    ASSERT_EQ(std::ssize(std::vector(model.lower_bound(first), model.upper_bound(last))), ids.count_in({first, last}));
-    ASSERT_EQ(ids.count_in(every_id), model.size());
+    ASSERT_EQ(std::ssize(std::vector(model.lower_bound(first), model.upper_bound(last))),
+              ids.within(std::vector<IdRange>{{first, last}}).size());
+    if (round % 50 == 0) {
+      ids.insert(IdRange{first, last});
+      for (RowId id = first; id <= last; ++id) model.insert(id);
+    }
+    RowId end = last;
+    while (model.contains(end) && model.contains(end + 1)) ++end;
+    ASSERT_EQ(ids.end_of_run(last), end);
+    ASSERT_EQ(ids.contains(first), model.contains(first));
     ASSERT_EQ(ids.size(), model.size());
   }
 }
 
+ScanResult found_one() {
+  ScanResult result;
+  result.newest = Anchor{1, "a"};
+  result.pending = {{1, 0}};
+  return result;
+}
+
+TEST(Pacer, rests_only_while_messages_are_many_and_polls_are_slow) {
+  const auto rest_after = [](std::size_t found, Duration took) {
+    Pacer pacer;
+    Time now;
+    for (int poll = 0; poll < 200; ++poll, now += 2ms) pacer.polled(found, now - (poll == 0 ? 300us : took), now);
+    return pacer.rest();
+  };
+  EXPECT_EQ(rest_after(10, 1500us), 15ms);
+  EXPECT_EQ(rest_after(10, 400us), 0ms);
+  EXPECT_EQ(rest_after(1, 1500us), 0ms);
+}
+
 TEST(Scanner, eases_from_no_wait_to_the_poll_interval) {
-  Scanner scanner{25ms};
+  Receipts receipts;
+  Scanner scanner{25ms, {}, receipts};
   Time now;
   std::vector<long> waits;
   for (int i = 0; i < 8; ++i) {
-    scanner.request(now);
+    scanner.request(0, now);
     scanner.accept({}, now);
     waits.push_back((scanner.due() - now) / 1ms);
     now = scanner.due();
   }
   EXPECT_EQ(waits, (std::vector<long>{0, 1, 2, 4, 8, 16, 25, 25}));
-  scanner.request(now);
-  scanner.accept({true, Anchor{1, "a"}, {{1, 0}}, {}, {}}, now);
+  scanner.request(0, now);
+  scanner.accept(found_one(), now);
   EXPECT_EQ(scanner.due(), now);
 }
 
 TEST(Scanner, wake_during_a_scan_earns_another) {
-  Scanner scanner{25ms};
+  Receipts receipts;
+  Scanner scanner{25ms, {}, receipts};
   for (int i = 0; i < 3; ++i) {
-    scanner.request({});
+    scanner.request(0, {});
     if (i == 2) scanner.timer().wake();
     scanner.accept({}, {});
   }
@@ -87,17 +128,19 @@ TEST(Scanner, wake_during_a_scan_earns_another) {
 }
 
 TEST(Scanner, reads_shelved_rows_until_it_has_reached_the_end_and_gets_past_known_ones) {
-  ScanResult page{true, Anchor{}, {}, {}, {}};
-  for (RowId id = 2; page.pending.size() < Scanner::poll_rows; id += 2) page.pending.push_back({id, 0});
-  Scanner scanner{25ms};
-  scanner.request({});
+  ScanResult page;
+  page.newest = Anchor{};
+  for (RowId id = 2; page.pending.size() < Sizes{}.poll_rows; id += 2) page.pending.push_back({id, 0});
+  Receipts receipts;
+  Scanner scanner{25ms, {}, receipts};
+  scanner.request(0, {});
   scanner.accept(page, {});
 
-  const ScanRequest second = scanner.request({});
+  const ScanRequest second = scanner.request(0, {});
   EXPECT_EQ(second.rows, ScanRequest::Rows::all);
-  EXPECT_GT(second.limit, 2 * Scanner::poll_rows - Gaps::max_ranges);
-  EXPECT_EQ(scanner.accept(page, {}).size(), Scanner::poll_rows);
-  EXPECT_EQ(scanner.request({}).rows, ScanRequest::Rows::unshelved);
+  EXPECT_GT(second.limit, 2 * Sizes{}.poll_rows - ScanRequest::max_ranges);
+  EXPECT_EQ(scanner.accept(page, {}).size(), Sizes{}.poll_rows);
+  EXPECT_EQ(scanner.request(0, {}).rows, ScanRequest::Rows::unshelved);
 }
 
 }  // namespace

@@ -36,6 +36,8 @@ class CallableSender final : public Sender {
 /// Gives one answer per message, whatever the publisher does.
 class BatchSender : public Sender {
  public:
+  [[nodiscard]] SendLimits limits() const final { return {}; }
+
   std::vector<Answer> exchange(std::span<Delivery* const> fresh, const Wait& wait) final {
     std::vector<Delivery> batch;
     batch.reserve(fresh.size());
@@ -67,16 +69,10 @@ class BatchSender : public Sender {
   }
 };
 
-/// By exact type, so that a user's subclass does not inherit the promise.
-template <class P>
-inline constexpr bool takes_runs = false;
-
 template <BatchPublisher P>
 class BatchSenderOf final : public BatchSender {
  public:
   explicit BatchSenderOf(P publisher) : publisher_(std::move(publisher)) {}
-
-  [[nodiscard]] SendLimits limits() const override { return {.runs = takes_runs<P>}; }
 
  private:
   std::vector<Outcome> publish(std::span<const Delivery> batch, const std::stop_token& stop) override {

@@ -23,7 +23,7 @@ struct RelayOptions {
   /// For the database.
   Backoff reconnect{.initial = std::chrono::milliseconds{100}, .cap = std::chrono::seconds{5}};
   /// One read or send. A route keeps at most three batches in memory.
-  std::size_t max_batch_messages = 1000;
+  std::size_t max_batch_messages = 2000;
   /// A message larger than this travels alone.
   std::size_t max_batch_bytes = std::size_t{4} << 20U;
   /// Sending pauses while this many messages are sent but not recorded, so a crash repeats no more.

@@ -32,9 +32,9 @@ struct SendLimits {
   std::size_t in_flight = std::numeric_limits<std::size_t>::max();
   /// Above 0, its messages go to many endpoints, each of which can be down or slow by itself.
   std::size_t per_endpoint = 0;
-  /// Whether a batch may hold a run of a key's messages for one destination. The publisher then answers in order, and
-  /// sees to it that none arrives unless those before it have.
-  bool runs = false;
+  /// Above 0, a key with this many messages at hand may send a run of them, all for one destination. The publisher sees
+  /// to it that none arrives unless those before it have. It answers them in order, and at a failure all the rest.
+  std::size_t min_run = 0;
 
   [[nodiscard]] bool overlapping() const {
     return style == Style::pipelined || (style == Style::callable && in_flight > 1);

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 
 #include <memory>
 #include <optional>
@@ -43,6 +44,9 @@ struct Row {
   Time created = at_once;            ///< On our clock.
 };
 
+/// A row stays in one place from its read to its acknowledgement.
+using RowList = std::list<Row>;
+
 struct ScanRequest {
   /// The last is for a few rows, with an anchor and without receipts. It saves the round trip of a fetch.
   enum class Rows { all, unshelved, unshelved_with_content };
@@ -73,7 +77,7 @@ struct ScanResult {
   bool paused = false;
   std::int64_t commands = 0;  ///< Changes when an operator has changed rows.
   std::vector<Receipt> receipts;
-  std::vector<Row> content;  ///< If asked: of those of `pending` that are small enough.
+  RowList content;  ///< If asked: of those of `pending` that are small enough.
 };
 
 struct Sweep {
@@ -94,11 +98,12 @@ struct Moved {
 struct FetchRequest {
   Anchor anchor;
   std::vector<RowId> ids;  ///< Ascending, and at least one.
+  RowList spare;           ///< Rows whose memory may be used again, which saves most of what reading one costs us.
 };
 
 struct FetchResult {
   bool anchor_intact = false;
-  std::vector<Row> rows;  ///< Those that are still pending, ascending.
+  RowList rows;  ///< Those that are still pending, ascending.
 };
 
 struct Refusal {
@@ -130,7 +135,7 @@ class StoreSession {
   /// Tells this outbox from any other, a copy on another server included.
   virtual std::string identity() = 0;
   virtual ScanResult scan(const ScanRequest& request) = 0;
-  virtual FetchResult fetch(const FetchRequest& request) = 0;
+  virtual FetchResult fetch(FetchRequest request) = 0;
   virtual void mark(const Marks& marks) = 0;
   /// Marks the rows of the oldest receipt and deletes it, as one step. Returns it, if there was any.
   virtual std::optional<Receipt> settle(RowId delete_below) = 0;

@@ -9,7 +9,9 @@ namespace outbox::detail {
 /// Fills in what the columns of a row only imply. Any program may have written them.
 inline void complete(Row& row) {
   Delivery& delivery = row.delivery;
-  if (delivery.destination.empty()) delivery.destination = "outbox.event." + delivery.aggregate_type;
+  if (delivery.destination.empty()) delivery.destination.append("outbox.event.").append(delivery.aggregate_type);
+  delivery.headers.clear();
+  row.defect.clear();
   if (delivery.headers_json.empty()) return;
 
   const auto headers = nlohmann::json::parse(delivery.headers_json, nullptr, /*allow_exceptions=*/false);

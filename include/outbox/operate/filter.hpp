@@ -11,6 +11,7 @@
 #include "outbox/core/error.hpp"
 #include "outbox/core/message.hpp"
 #include "outbox/core/text.hpp"
+#include "outbox/core/url.hpp"
 #include "outbox/operate/words.hpp"
 #include "outbox/sql/dialect.hpp"
 #include "outbox/sql/lists.hpp"

@@ -42,11 +42,12 @@ class Engine {
     std::stop_token sends;
   };
 
-  Engine(const Store& store, Routing routing, RelayOptions options, std::function<Time()> clock, std::uint32_t seed)
+  Engine(const Store& store, Routing routing, RelayOptions options, std::function<Time()> clock, std::uint32_t seed,
+         const Sizes& sizes = {})
       : targets_{std::move(routing.targets)},
         options_{validated(std::move(options))},
         clock_{std::move(clock)},
-        scheduler_{options_, limits(), std::move(routing.pick), seed},
+        scheduler_{options_, limits(), std::move(routing.pick), seed, sizes},
         links_{store, options_.reconnect, clock_, reporter_, seed},
         keeper_{options_.lease, links_, scheduler_, reporter_},
         follower_{store, options_.reconnect, scheduler_, reporter_, seed},
@@ -221,7 +222,7 @@ class Engine {
   }
 
   void read(Time now, Lock& lock) {
-    std::visit([&](const auto& request) { read(request, lock); }, scheduler_.next_read(now));
+    std::visit([&](auto request) { read(std::move(request), lock); }, scheduler_.next_read(now));
     if (scheduler_.full()) reporter_.waiting_memory_full(now);
   }
 
@@ -242,9 +243,9 @@ class Engine {
     scheduler_.read_done(std::move(result), clock_());
   }
 
-  void read(const FetchRequest& request, Lock& lock) {
+  void read(FetchRequest request, Lock& lock) {
     FetchResult result;
-    if (!links_.use(read_role, lock, [&](StoreSession& db) { result = db.fetch(request); }))
+    if (!links_.use(read_role, lock, [&](StoreSession& db) { result = db.fetch(std::move(request)); }))
       return scheduler_.read_failed();
     scheduler_.read_done(std::move(result), clock_());
   }

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <limits>
+
 #include <span>
 #include <utility>
 #include <vector>
@@ -17,7 +17,7 @@ namespace outbox::detail {
 /// never expires. Surplus gaps are merged, at the price of looking again at the rows between them.
 class Gaps {
  public:
-  static constexpr std::size_t max_ranges = ScanRequest::max_ranges;
+  explicit Gaps(std::size_t max_ranges = ScanRequest::max_ranges) : max_ranges_{max_ranges} {}
 
   [[nodiscard]] const std::vector<IdRange>& ranges() const { return ranges_; }
 
@@ -40,23 +40,23 @@ class Gaps {
       }
       if (!used_up) left.push_back(range);
     }
-    ranges_ = left.size() > max_ranges ? merge_closest(left) : std::move(left);
+    ranges_ = left.size() > max_ranges_ ? merge_closest(left) : std::move(left);
   }
 
  private:
-  static std::vector<IdRange> merge_closest(const std::vector<IdRange>& ranges) {
+  [[nodiscard]] std::vector<IdRange> merge_closest(const std::vector<IdRange>& ranges) const {
     // Of equal distances the later one stays, since fresh rows cost the most to look at again.
     std::vector<std::pair<std::uint64_t, std::size_t>> cuts;
     for (std::size_t i = 1; i < ranges.size(); ++i) {
       cuts.emplace_back(static_cast<std::uint64_t>(ranges[i].first) - static_cast<std::uint64_t>(ranges[i - 1].last),
                         i);
     }
-    std::ranges::nth_element(cuts, cuts.begin() + (max_ranges - 1), std::greater{});
-    cuts.resize(max_ranges - 1);
+    std::ranges::nth_element(cuts, cuts.begin() + static_cast<std::ptrdiff_t>(max_ranges_ - 1), std::greater{});
+    cuts.resize(max_ranges_ - 1);
     std::ranges::sort(cuts, {}, [](const auto& cut) { return cut.second; });
 
     std::vector<IdRange> merged;
-    merged.reserve(max_ranges);
+    merged.reserve(max_ranges_);
     RowId first = ranges.front().first;
     for (const auto& cut : cuts) {
       merged.push_back({std::exchange(first, ranges[cut.second].first), ranges[cut.second - 1].last});
@@ -65,6 +65,7 @@ class Gaps {
     return merged;
   }
 
+  std::size_t max_ranges_;
   std::vector<IdRange> ranges_{every_id};
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 #include <cstddef>
-#include <list>
+
 #include <string>
 
 #include "outbox/core/store.hpp"
@@ -14,11 +14,12 @@ namespace outbox::detail {
 /// the publisher takes runs.
 struct Key {
   const std::string* name = nullptr;
-  RefQueue refs;          ///< All of them, in order.
-  std::list<Row> loaded;  ///< The content of the first few. A key that has to wait gives it up.
+  RefQueue refs;   ///< All of them, in order.
+  RowList loaded;  ///< The content of the first few. A key that has to wait gives it up.
   Time not_before = at_once;
   bool refused = false;   ///< Whether the head has been.
   Suspicion suspicion;    ///< Of the head.
+  bool flowing = false;   ///< Whether the message before the head has just been delivered to the same destination.
   bool recalled = false;  ///< Whether its endpoint has asked for it back.
   bool stale = false;     ///< Whether an operator may have changed its rows since they were read.
 
@@ -30,15 +31,20 @@ struct Key {
   void start_next_head() {
     not_before = at_once;
     refused = false;
+    flowing = false;
     suspicion = {};
   }
 };
 
 /// UTF-8 never holds these separators, so no two keys share a name.
-inline std::string key_name(const Delivery& message) {
+inline void name_key(const Delivery& message, std::string& name) {
+  name.clear();
   // A message that wants no order is a key of its own.
-  if (message.aggregate_id.empty()) return '\xFE' + std::to_string(message.id);
-  return message.aggregate_type + '\xFF' + message.aggregate_id;
+  if (message.aggregate_id.empty()) {
+    (name += '\xFE') += std::to_string(message.id);
+  } else {
+    ((name += message.aggregate_type) += '\xFF') += message.aggregate_id;
+  }
 }
 
 }  // namespace outbox::detail

@@ -4,7 +4,8 @@
 #include <cstddef>
 #include <deque>
 #include <iterator>
-#include <list>
+#include <span>
+
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -43,25 +44,29 @@ class KeyQueues {
   explicit KeyQueues(const RelayOptions& options)
       : max_messages_{options.max_batch_messages}, max_bytes_{options.max_batch_bytes}, max_wait_{options.retry.cap} {}
 
-  /// Takes a row that was read for the first time.
-  void admit(Row row, Time now) {
-    const auto [entry, created] = keys_.try_emplace(key_name(row.delivery));
-    Key& key = entry->second;
+  /// Takes the first of `rows`, which was read for the first time.
+  void admit(RowList& rows, Time now) {
+    const Row& row = rows.front();
+    Key& key = key_of(row.delivery);
+    const bool created = key.refs.empty();
     const bool next_in_line = key.loaded.size() == key.refs.size();
     key.refs.push({row.delivery.id, row.bytes});
-    if (created) {
-      key.name = &entry->first;
-      name_bytes_ += entry->first.size();
-      take_head_from(key, row, now);
-    }
+    if (created) take_head_from(key, row, now);
     // An overdue retry waits too, or a new lease holder would try them all before anything healthy.
-    if (next_in_line && row.delivery.attempts == 0 && row.due_in.count() <= 0) load(key, std::move(row), now);
+    if (next_in_line && row.delivery.attempts == 0 && row.due_in.count() <= 0) {
+      load(key, rows, rows.begin(), now);
+    } else {
+      rows.pop_front();
+    }
     if (created) give_back(key);
   }
 
-  /// Whether one more read is welcome: there is less than a batch to send after the one in flight.
+  /// Rows that have been sent, for a read to fill again.
+  [[nodiscard]] RowList& spare_rows() { return spare_rows_; }
+
+  /// Whether one more read is welcome: the reader stays far enough ahead that a scan does not leave the route idle.
   [[nodiscard]] bool has_room() const {
-    return loaded_messages_ - exempt_.messages < 2 * max_messages_ && loaded_bytes_ - exempt_.bytes < 2 * max_bytes_;
+    return loaded_messages_ - exempt_.messages < 3 * max_messages_ && loaded_bytes_ - exempt_.bytes < 2 * max_bytes_;
   }
 
   /// This much of what is loaded has limits of its own, and takes no room.
@@ -88,22 +93,26 @@ class KeyQueues {
     return reloads;
   }
 
-  /// `rows` is ascending, and lacks those that are no longer pending.
-  void reloaded(Reload reload, std::vector<Row>& rows, Time now) {
-    Key& key = *reload.key;
-    std::vector<RowRef> kept;
-    for (const RowRef& ref : key.refs.front(reload.count)) {
-      const auto row = std::ranges::lower_bound(rows, ref.id, {}, [](const Row& r) { return r.delivery.id; });
-      if (row == rows.end() || row->delivery.id != ref.id) {
-        if (kept.empty()) key.start_next_head();
-        continue;
+  /// `rows` lacks those that are no longer pending.
+  void reloaded(std::span<const Reload> reloads, RowList& rows, Time now) {
+    std::unordered_map<RowId, RowList::iterator> by_id;
+    for (auto row = rows.begin(); row != rows.end(); ++row) by_id.emplace(row->delivery.id, row);
+    for (const auto& [key, count] : reloads) {
+      std::vector<RowRef> kept;
+      for (const RowRef& ref : key->refs.front(count)) {
+        const auto found = by_id.find(ref.id);
+        if (found == by_id.end()) {
+          if (kept.empty()) key->start_next_head();
+          continue;
+        }
+        const auto row = found->second;
+        if (kept.empty()) take_head_from(*key, *row, now);
+        if (key->loaded.size() == kept.size() && row->due_in.count() <= 0) load(*key, rows, row, now);
+        kept.push_back(ref);
       }
-      if (kept.empty()) take_head_from(key, *row, now);
-      if (key.loaded.size() == kept.size() && row->due_in.count() <= 0) load(key, std::move(*row), now);
-      kept.push_back(ref);
+      key->refs.replace_front(count, kept);
+      give_back(*key);
     }
-    key.refs.replace_front(reload.count, kept);
-    give_back(key);
   }
 
   [[nodiscard]] bool any_ready() const { return !healthy_.empty() || !retries_.empty(); }
@@ -137,9 +146,11 @@ class KeyQueues {
   }
 
   void drop_head(Key& key) {
-    release(key, key.loaded.begin(), std::next(key.loaded.begin()));
-    key.refs.pop(1);
+    const auto next = std::next(key.loaded.begin());
     key.start_next_head();
+    key.flowing = next != key.loaded.end() && next->delivery.destination == key.head().destination;
+    release(key, key.loaded.begin(), next);
+    key.refs.pop(1);
   }
 
   /// Frees the key's content, so that the room goes to keys that can move.
@@ -175,7 +186,8 @@ class KeyQueues {
       waiting_.emplace(key.not_before, &key);
     } else {
       name_bytes_ -= key.name->size();
-      keys_.erase(keys_.find(*key.name));
+      auto node = keys_.extract(*key.name);
+      if (spare_keys_.size() < max_messages_) spare_keys_.push_back(std::move(node));
     }
   }
 
@@ -188,6 +200,27 @@ class KeyQueues {
   [[nodiscard]] std::size_t overhead_bytes() const { return keys_.size() * 280 + name_bytes_; }
 
  private:
+  using Keys = std::unordered_map<std::string, Key>;
+
+  /// A key that is new has no messages.
+  Key& key_of(const Delivery& message) {
+    name_key(message, name_);
+    auto entry = keys_.find(name_);
+    if (entry != keys_.end()) return entry->second;
+    if (spare_keys_.empty()) {
+      entry = keys_.try_emplace(name_).first;
+    } else {
+      spare_keys_.back().key() = name_;
+      entry = keys_.insert(std::move(spare_keys_.back())).position;
+      spare_keys_.pop_back();
+      entry->second.start_next_head();
+      entry->second.recalled = false;
+    }
+    name_bytes_ += name_.size();
+    entry->second.name = &entry->first;
+    return entry->second;
+  }
+
   void take_head_from(Key& key, const Row& row, Time now) const {
     key.refused = row.delivery.attempts > 0;
     // However far off the row is due, look again now and then: somebody may have changed it.
@@ -201,19 +234,27 @@ class KeyQueues {
     return std::clamp<std::size_t>(max_messages_ / std::max<std::size_t>(keys, 1), 1, 250);
   }
 
-  void load(Key& key, Row row, Time now) {
+  void load(Key& key, RowList& rows, RowList::iterator row, Time now) {
     if (has_room()) filled_at_ = now;
     if (key.loaded.empty()) ++loaded_keys_;
     ++loaded_messages_;
-    loaded_bytes_ += row.bytes;
-    key.loaded.push_back(std::move(row));
+    loaded_bytes_ += row->bytes;
+    key.loaded.splice(key.loaded.end(), rows, row);
   }
 
-  void release(Key& key, std::list<Row>::iterator row, std::list<Row>::iterator end) {
-    for (; row != end; row = key.loaded.erase(row)) {
+  void release(Key& key, RowList::iterator next, RowList::iterator end) {
+    constexpr std::size_t max_spare_bytes = 2048;
+    while (next != end) {
+      const auto row = next++;
       if (key.loaded.size() == 1) --loaded_keys_;
       --loaded_messages_;
       loaded_bytes_ -= row->bytes;
+      const bool small = row->delivery.payload.capacity() + row->delivery.headers_json.capacity() <= max_spare_bytes;
+      if (small && spare_rows_.size() < 3 * max_messages_) {
+        spare_rows_.splice(spare_rows_.begin(), key.loaded, row);
+      } else {
+        key.loaded.erase(row);
+      }
     }
   }
 
@@ -221,7 +262,10 @@ class KeyQueues {
   std::size_t max_bytes_;
   std::chrono::microseconds max_wait_;
 
-  std::unordered_map<std::string, Key> keys_;
+  Keys keys_;
+  std::vector<Keys::node_type> spare_keys_;
+  RowList spare_rows_;
+  std::string name_;
   std::deque<Key*> healthy_;
   std::deque<Key*> retries_;
   std::multimap<Time, Key*> waiting_;

@@ -21,12 +21,12 @@ namespace outbox::detail {
 /// mark is retried and the send is not.
 class Ledger {
  public:
-  static constexpr std::size_t max_published_rows = max_receipt_rows;
   /// A full row image puts each marked payload into the binlog twice.
   static constexpr std::size_t max_published_bytes = std::size_t{8} << 20U;
   static constexpr std::size_t max_refused_rows = 250;
   /// Each mark is a commit that competes with the service's own, so a trickle is gathered first.
   static constexpr std::chrono::milliseconds linger{20};
+  static constexpr std::chrono::milliseconds rush_linger{100};
   /// A backlog that fills a mark in this time is recorded in receipts.
   static constexpr std::chrono::milliseconds backlog_linger{250};
 
@@ -40,21 +40,27 @@ class Ledger {
     Key* key;
   };
 
-  void set_backlog(bool backlog) { backlog_ = backlog; }
+  explicit Ledger(std::size_t max_published_rows) : max_published_rows_{max_published_rows} {}
 
-  void acknowledge(Row& row, Time now) {
-    Delivery& message = row.delivery;
+  /// For the acknowledgements that follow.
+  void gather_for(std::chrono::milliseconds time) { gather_for_ = time; }
+
+  void acknowledge(const Row& row, Time now) {
+    const Delivery& message = row.delivery;
     latency_.add(now - row.created);
     if (published_.empty() || published_.back().closed) published_.emplace_back();
     Published& group = published_.back();
-    if (group.ids.empty() || message.id > group.anchor.id) group.anchor = {message.id, std::move(message.message_id)};
+    if (group.ids.empty() || message.id > group.anchor.id) {
+      group.anchor.id = message.id;
+      group.anchor.message_id = message.message_id;
+    }
     group.ids.push_back(message.id);
     group.bytes += row.bytes;
-    group.closed = group.full();
+    group.closed = group.full = group.ids.size() >= max_published_rows_ || group.bytes >= max_published_bytes;
     // Until it is marked, a row that was refused shows its key as blocked.
     group.needs_mark = group.needs_mark || message.attempts > 0;
     ++acknowledged_;
-    mark_by_ = std::min(mark_by_, now + (backlog_ ? backlog_linger : linger));
+    mark_by_ = std::min(mark_by_, now + gather_for_);
   }
 
   void refuse(Refused refused, Time now) {
@@ -67,7 +73,7 @@ class Ledger {
   void shelve(std::span<const RowRef> rows, Anchor anchor) {
     if (!shelving_.shelved.empty()) return;
     shelving_.anchor = std::move(anchor);
-    BatchBudget budget{max_published_rows, max_published_bytes};
+    BatchBudget budget{max_published_rows_, max_published_bytes};
     for (const RowRef& row : rows) {
       if (!budget.spend(row.bytes)) break;
       shelving_.shelved.push_back(row.id);
@@ -77,7 +83,7 @@ class Ledger {
 
   /// Forgets the outcomes, but not how long they took.
   void clear() {
-    Ledger empty;
+    Ledger empty{max_published_rows_};
     empty.latency_ = latency_;
     *this = std::move(empty);
   }
@@ -129,13 +135,13 @@ class Ledger {
     bool closed = false;
     bool needs_mark = false;
 
-    [[nodiscard]] bool full() const { return ids.size() >= max_published_rows || bytes >= max_published_bytes; }
+    bool full = false;
   };
 
   Marks oldest_acknowledgements() {
     Published& group = published_.front();
     group.closed = true;
-    return {group.anchor, group.ids, {}, {}, every_id.first, group.full() && !group.needs_mark};
+    return {group.anchor, group.ids, {}, {}, every_id.first, group.full && !group.needs_mark};
   }
 
   [[nodiscard]] Marks oldest_refusals(Time now) const {
@@ -156,13 +162,14 @@ class Ledger {
     return full ? at_once : mark_by_;
   }
 
+  std::size_t max_published_rows_;
   LatencyHistogram latency_;
   Marks shelving_;
   std::deque<Published> published_;
   std::deque<Refused> refused_;
   std::size_t acknowledged_ = 0;
   bool refusals_turn_ = true;
-  bool backlog_ = false;
+  std::chrono::milliseconds gather_for_ = linger;
   Time mark_by_ = never;
 };
 

@@ -35,7 +35,7 @@ class PollTimer {
   }
 
   void polling() {
-    woken_ = false;
+    announced_ = std::exchange(woken_, false);
     if (!std::exchange(hinted_, false)) return;
     wait_ = wary() ? interval_ : shortest_wait;
     if (!wary()) ++false_alarms_;
@@ -43,10 +43,9 @@ class PollTimer {
 
   /// `more` says that the poll was cut short by its limit.
   void polled(bool found, bool more, Time now) {
-    if (found) {
-      wait_ = more || !followed_ ? Duration{} : shortest_wait;
-      false_alarms_ = 0;
-    }
+    if (found) false_alarms_ = 0;
+    // Whoever told of these rows will tell of the next, and a poll in vain would be in the way of that one.
+    if (more || (found && !announced_)) wait_ = more || !followed_ ? Duration{} : shortest_wait;
     polled_at_ = now;
     next_ = now + wait_;
     const Duration longest = followed_ ? std::max<Duration>(interval_, followed_interval) : interval_;
@@ -64,6 +63,7 @@ class PollTimer {
   Time polled_at_;
   bool followed_ = false;
   bool woken_ = false;
+  bool announced_ = false;
   bool hinted_ = false;
   Duration wait_{};
   Time next_ = at_once;

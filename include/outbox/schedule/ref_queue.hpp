@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "outbox/core/store.hpp"
@@ -38,8 +39,8 @@ class RefQueue {
   void pop(std::size_t count) {
     head_ += count;
     if (head_ < size()) return;
-    refs_ = std::vector<RowRef>(refs_.begin() + static_cast<std::ptrdiff_t>(head_), refs_.end());
-    head_ = 0;
+    refs_.erase(refs_.begin(), refs_.begin() + static_cast<std::ptrdiff_t>(std::exchange(head_, 0)));
+    if (refs_.capacity() > 2 * refs_.size() + 8) refs_.shrink_to_fit();
   }
 
   /// Adds ids from the front to `ids`, while `budget` lasts, and says how many.

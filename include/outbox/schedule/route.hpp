@@ -3,7 +3,8 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <list>
+#include <optional>
+
 #include <map>
 #include <span>
 #include <string>
@@ -84,7 +85,7 @@ class Route {
     } else if (slots > 0 && keys_.any_ready() && outage_.paused_until() <= now) {
       const std::vector<Key*> keys = sound(outage_.since() ? keys_.take_probe() : keys_.take_ready(slots), now);
       for (Key* key : keys) send(key, nullptr);
-      if (limits_.runs && !outage_.since()) add_runs(keys, slots, messages);
+      if (limits_.min_run > 0 && !outage_.since()) add_runs(keys, slots, messages);
     }
     return messages;
   }
@@ -94,12 +95,15 @@ class Route {
     std::unordered_set<const Key*> broken_runs;
     for (const Answer& answer : answers) {
       const Sent sent = sent_.extract(answer.message).mapped();
-      if (broken_runs.contains(sent.key)) continue;
-      if (sent.followed && answer.outcome.kind == Outcome::Kind::delivered) {
+      if (sent.follower_bytes) followers_.remove({1, *sent.follower_bytes});
+      const bool delivered = answer.outcome.kind == Outcome::Kind::delivered;
+      // A run ends at its first failure, which is then the head's.
+      if (!delivered && !broken_runs.insert(sent.key).second) continue;
+      if (delivered && broken_runs.contains(sent.key)) continue;
+      if (delivered && sent.followed) {
         verdicts_.deliver(*sent.key, now);
         continue;
       }
-      if (sent.followed) broken_runs.insert(sent.key);
       auto& [endpoint, results] = by_endpoint[sent.endpoint ? *sent.endpoint->name : std::string_view{}];
       endpoint = sent.endpoint;
       results.push_back({sent.key, &answer.outcome, sent.round});
@@ -124,6 +128,7 @@ class Route {
   /// Forgets every message. No publisher or mark may still hold one.
   void clear() {
     sent_.clear();
+    followers_ = {};
     unplaced_.clear();
     endpoints_.clear();
     keys_ = KeyQueues{*options_};
@@ -149,7 +154,8 @@ class Route {
     Key* key;
     Endpoint* endpoint;
     std::uint64_t round;
-    bool followed = false;  ///< By the next of its key.
+    bool followed = false;                          ///< By the next of its key.
+    std::optional<std::uint32_t> follower_bytes{};  // NOLINT(readability-redundant-member-init)
   };
 
   [[nodiscard]] bool has_endpoints() const { return limits_.per_endpoint > 0; }
@@ -160,22 +166,26 @@ class Route {
     return std::min(allowance, window - std::min(window, sent_.size()));
   }
 
-  /// The second message of each key, then the third of each, and so on while the batch has room.
+  /// The second message of each key, then the third of each, and so on while the batch has room. What is in flight
+  /// cannot make way for other keys, so all runs together hold no more than a batch, which is half of the room.
   void add_runs(std::span<Key* const> keys, std::size_t slots, std::vector<Delivery*>& messages) {
-    BatchBudget budget{std::min(slots, options_->max_batch_messages), options_->max_batch_bytes};
-    std::vector<std::pair<Key*, std::list<Row>::iterator>> ends;
+    Load held = followers_;
+    std::vector<std::pair<Key*, RowList::iterator>> ends;
     for (Key* key : keys) {
-      budget.spend(key->loaded.front().bytes);
-      if (!key->doubtful()) ends.emplace_back(key, key->loaded.begin());
+      held.add({1, key->loaded.front().bytes});
+      if (key->flowing && !key->doubtful() && key->loaded.size() >= limits_.min_run)
+        ends.emplace_back(key, key->loaded.begin());
     }
-    for (std::size_t i = 0; i < ends.size(); ++i) {
+    for (std::size_t i = 0; i < ends.size() && messages.size() < slots; ++i) {
       auto [key, row] = ends[i];
       const Delivery* before = &row++->delivery;
       if (row == key->loaded.end() || !row->defect.empty() || row->delivery.destination != before->destination)
         continue;
-      if (!budget.spend(row->bytes)) return;
+      held.add({1, row->bytes});
+      if (held.messages > options_->max_batch_messages || held.bytes > options_->max_batch_bytes) return;
+      followers_.add({1, row->bytes});
       sent_.at(before).followed = true;
-      sent_.emplace(messages.emplace_back(&row->delivery), Sent{key, nullptr, outage_.round()});
+      sent_.emplace(messages.emplace_back(&row->delivery), Sent{key, nullptr, outage_.round(), false, row->bytes});
       ends.emplace_back(key, row);
     }
   }
@@ -199,7 +209,9 @@ class Route {
   void spill(Time now) {
     spilled_at_ = now;
     endpoints_.shed_busy();
-    for (const auto& [message, sent] : sent_) keys_.unload_tail(*sent.key);
+    for (const auto& [message, sent] : sent_) {
+      if (!sent.followed && message == &sent.key->head()) keys_.unload_tail(*sent.key);
+    }
   }
 
   SendLimits limits_;
@@ -210,6 +222,7 @@ class Route {
   Endpoints endpoints_;
   Verdicts verdicts_;
   std::unordered_map<const Delivery*, Sent> sent_;
+  Load followers_;  ///< What went out behind the head of its key.
   std::vector<Key*> unplaced_;
   Time spilled_at_ = at_once;
 };

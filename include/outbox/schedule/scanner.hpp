@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <iterator>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -9,9 +10,11 @@
 #include "outbox/core/store.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/gaps.hpp"
+#include "outbox/schedule/pacer.hpp"
 #include "outbox/schedule/poll_timer.hpp"
 #include "outbox/schedule/receipts.hpp"
 #include "outbox/schedule/ref_queue.hpp"
+#include "outbox/schedule/sizes.hpp"
 
 namespace outbox::detail {
 
@@ -25,17 +28,11 @@ namespace outbox::detail {
 /// lease. So what another relay shelves was committed before our lease began, and before our first polls.
 class Scanner {
  public:
-  static constexpr std::size_t poll_rows = 20'000;
-  static constexpr std::size_t trickle_rows = 64;
-  static constexpr std::size_t audit_rows = 5'000;
   static constexpr std::chrono::seconds audit_interval{1};
   static constexpr std::chrono::milliseconds shortest_rest{25};
 
-  /// Where gaps were merged, each poll passes over the rows in receipts. Beyond this many, rows are marked instead.
-  static constexpr std::size_t max_passed_over = 2'000'000;
-
-  Scanner(Duration poll_interval, Receipts& receipts)
-      : poll_interval_{poll_interval}, receipts_{&receipts}, timer_{poll_interval} {}
+  Scanner(Duration poll_interval, const Sizes& sizes, Receipts& receipts)
+      : poll_interval_{poll_interval}, sizes_{sizes}, receipts_{&receipts}, gaps_{sizes.gaps}, timer_{poll_interval} {}
 
   [[nodiscard]] Time due() const { return std::max(rest_until_, std::min(timer_.due(), next_audit_)); }
   [[nodiscard]] PollTimer& timer() { return timer_; }
@@ -44,7 +41,7 @@ class Scanner {
   /// Forgets the table.
   void start_over() {
     const bool followed = timer_.followed();
-    *this = Scanner{poll_interval_, *receipts_};
+    *this = Scanner{poll_interval_, sizes_, *receipts_};
     receipts_->doubt();
     timer_.follow_log(followed);
   }
@@ -61,7 +58,7 @@ class Scanner {
     request.ask_receipts = !anchor_ || (auditing_ && receipts_->settle_due() == never);
     if (auditing_) {
       request.ranges = {{audit_from_, every_id.last}};
-      request.limit = audit_rows;
+      request.limit = sizes_.audit_rows;
       return request;
     }
     timer_.polling();
@@ -71,12 +68,12 @@ class Scanner {
     // Rows that we know must not use up the limit, or the poll would never get past them. A poll that has far to go
     // takes more, so that a backlog needs few of those.
     const std::size_t known = known_.within(request.ranges).size();
-    limit_ = known + poll_rows + std::min(2 * passed_over_, 12 * poll_rows);
+    limit_ = known + sizes_.poll_rows + std::min(2 * passed_over_, 25 * sizes_.poll_rows);
     if (reached_end_) request.rows = ScanRequest::Rows::unshelved;
-    if (reached_end_ && anchor_ && trickle_ && !behind() && known + passed_over_ <= trickle_rows &&
-        room >= trickle_rows) {
+    if (reached_end_ && anchor_ && trickle_ && !behind() && known + passed_over_ <= sizes_.trickle_rows &&
+        room >= sizes_.trickle_rows) {
       request.rows = ScanRequest::Rows::unshelved_with_content;
-      limit_ = known + trickle_rows;
+      limit_ = known + sizes_.trickle_rows;
     }
     request.limit = limit_;
     return request;
@@ -94,15 +91,13 @@ class Scanner {
     return {};
   }
 
-  /// Of the content that came with a poll, that which is next to be read.
-  std::vector<Row> take_as_read(std::vector<Row> content) {
-    std::vector<Row> rows;
-    for (Row& row : content) {
-      if (unread_.empty() || unread_.front(1)[0].id != row.delivery.id) continue;
-      unread_.pop(1);
-      rows.push_back(std::move(row));
+  /// Keeps, of the content that came with a poll, that which is next to be read, and counts it as read.
+  void take_as_read(RowList& content) {
+    for (auto row = content.begin(); row != content.end();) {
+      const bool is_next = !unread_.empty() && unread_.front(1)[0].id == row->delivery.id;
+      if (is_next) unread_.pop(1);
+      row = is_next ? std::next(row) : content.erase(row);
     }
-    return rows;
   }
 
   /// Somebody says that rows are pending again, so the audit starts anew and does not rest.
@@ -120,7 +115,8 @@ class Scanner {
   [[nodiscard]] RefQueue& unread() { return unread_; }
   [[nodiscard]] const RefQueue& unread() const { return unread_; }
   [[nodiscard]] bool behind() const { return cut_short_ || !unread_.empty(); }
-  [[nodiscard]] bool crowded() const { return passed_over_ > max_passed_over; }
+  [[nodiscard]] bool rush() const { return pacer_.rush(); }
+  [[nodiscard]] bool crowded() const { return passed_over_ > sizes_.passed_over_rows; }
   [[nodiscard]] std::size_t known() const { return known_.size(); }
   /// Covers every id found so far.
   [[nodiscard]] Anchor anchor() const { return anchor_.value_or(Anchor{}); }
@@ -138,7 +134,7 @@ class Scanner {
         read_again.push_back(ref);
       }
     }
-    if (!found.empty()) trickle_ = found.size() < trickle_rows && largest <= ScanRequest::max_content_bytes;
+    if (!found.empty()) trickle_ = found.size() < sizes_.trickle_rows && largest <= ScanRequest::max_content_bytes;
     // The largest id stays a gap so that there is always a range to scan.
     if (!found.empty() && found.back() == every_id.last) found.pop_back();
     gaps_.fill(found);
@@ -146,8 +142,11 @@ class Scanner {
     reached_end_ = reached_end_ || !cut_short_;
 
     timer_.polled(!found.empty(), cut_short_, now);
-    // Long polls leave half of the time to the marks that will shorten them.
-    if (passed_over_ > poll_rows && !cut_short_) rest_until_ = now + (now - asked_at_);
+    if (!cut_short_) {
+      pacer_.polled(found.size(), asked_at_, now);
+      // Long polls leave half of the time to the marks that will shorten them.
+      rest_until_ = now + (passed_over_ > sizes_.poll_rows ? now - asked_at_ : std::min(pacer_.rest(), poll_interval_));
+    }
     if (reached_end_ && next_audit_ == never) next_audit_ = now + audit_interval;
     return read_again;
   }
@@ -158,7 +157,7 @@ class Scanner {
       // What a poll will find is left to it, since the row may have to wait for one below this slice.
       if ((ref.shelved || !gaps_.contains(ref.id)) && admit(ref)) found = true;
     }
-    const bool more = pending.size() == audit_rows;
+    const bool more = pending.size() == sizes_.audit_rows;
     audit_from_ = more ? pending.back().id : every_id.first;
     const Duration rest = more || !timer_.followed() ? audit_interval : 5 * audit_interval;
     hurried_ = hurried_ && more;
@@ -172,6 +171,7 @@ class Scanner {
   }
 
   Duration poll_interval_;
+  Sizes sizes_;
   Receipts* receipts_;
   Gaps gaps_;
   IdSet known_;  ///< Found, and neither finished nor in a receipt.
@@ -183,6 +183,7 @@ class Scanner {
   std::size_t passed_over_ = 0;
 
   PollTimer timer_;
+  Pacer pacer_;
   Time asked_at_;
   Time rest_until_ = at_once;
   Time next_audit_ = never;

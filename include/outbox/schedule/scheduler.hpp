@@ -31,12 +31,14 @@ using ReadRequest = std::variant<ScanRequest, FetchRequest>;
 class Scheduler {
  public:
   /// `options` must outlive the scheduler.
-  Scheduler(const RelayOptions& options, std::span<const SendLimits> routes, PickRoute pick_route, std::uint32_t seed)
+  Scheduler(const RelayOptions& options, std::span<const SendLimits> routes, PickRoute pick_route, std::uint32_t seed,
+            const Sizes& sizes)
       : options_{&options},
         pick_route_{std::move(pick_route)},
         lease_{options.lease},
-        scanner_{options.poll_interval, receipts_},
-        sweeper_{options.retention} {
+        scanner_{options.poll_interval, sizes, receipts_},
+        sweeper_{options.retention},
+        ledger_{sizes.mark_rows} {
     for (std::uint32_t i = 0; i < routes.size(); ++i) {
       SendLimits limits = routes[i];
       // Routes that hang must leave some of `max_unsettled` to the others.
@@ -115,8 +117,10 @@ class Scheduler {
       queue.pop(queue.select(budget, asked_, queue.size()));
     }
     // Within one read, id order keeps every order that is promised.
-    std::ranges::sort(asked_);
-    return FetchRequest{scanner_.anchor(), asked_};
+    if (!std::ranges::is_sorted(asked_)) std::ranges::sort(asked_);
+    FetchRequest request{scanner_.anchor(), asked_, {}};
+    for (Route& each : routes_) request.spare.splice(request.spare.end(), each.keys().spare_rows());
+    return request;
   }
 
   void read_done(ScanResult result, Time now) {
@@ -125,11 +129,11 @@ class Scheduler {
     if (source().kind == Source::scan) {
       const std::vector<RowRef> read_again = scanner_.accept(result, now);
       // Rows that are on their way are about to leave the index anyway.
-      const std::size_t moving = acknowledged() + 4 * options_->max_batch_messages;
+      const std::size_t moving = acknowledged() + 3 * options_->max_batch_messages;
       if (read_again.size() > moving) ledger_.shelve(read_again, scanner_.anchor());
-      std::vector<Row> rows = scanner_.take_as_read(std::move(result.content));
-      date(rows);
-      distribute(rows, now);
+      scanner_.take_as_read(result.content);
+      date(result.content);
+      distribute(result.content, now);
     }
     paused_ = result.paused;
     if (std::exchange(commands_, result.commands).value_or(result.commands) == result.commands) return;
@@ -151,9 +155,9 @@ class Scheduler {
     if (source().kind == Source::unread) return distribute(result.rows, now);
     KeyQueues& keys = routes_[source().route].keys();
     if (source().kind == Source::backlog) {
-      for (Row& admitted : result.rows) keys.admit(std::move(admitted), now);
+      while (!result.rows.empty()) keys.admit(result.rows, now);
     } else {
-      for (const auto& reload : reloads_) keys.reloaded(reload, result.rows, now);
+      keys.reloaded(reloads_, result.rows, now);
     }
   }
 
@@ -174,7 +178,8 @@ class Scheduler {
     return sending(now) ? routes_[route].next(send_allowance(), now) : std::vector<Delivery*>{};
   }
   void send_done(std::size_t route, std::span<const Answer> answers, Time now) {
-    ledger_.set_backlog(scanner_.behind() || !routes_[route].backlog().empty());
+    ledger_.gather_for(scanner_.rush() ? Ledger::rush_linger : Ledger::linger);
+    if (scanner_.behind() || !routes_[route].backlog().empty()) ledger_.gather_for(Ledger::backlog_linger);
     routes_[route].finish(answers, now);
     start_over_if_settled();
   }
@@ -290,21 +295,23 @@ class Scheduler {
     return std::min(options_->max_batch_messages, options_->max_batch_bytes / ScanRequest::max_content_bytes);
   }
 
-  void date(std::vector<Row>& rows) const {
+  void date(RowList& rows) const {
     for (Row& row : rows)
       row.created = read_at_ - std::clamp<std::chrono::microseconds>(row.age, {}, std::chrono::years{1});
   }
 
-  void distribute(std::vector<Row>& rows, Time now) {
+  void distribute(RowList& rows, Time now) {
     std::vector<bool> welcome;
     welcome.reserve(routes_.size());
     for (const Route& route : routes_) welcome.push_back(route.takes_new_rows());
-    for (Row& row : rows) {
+    while (!rows.empty()) {
+      const Row& row = rows.front();
       const std::size_t route = pick_route_(row.delivery);
       if (welcome[route]) {
-        routes_[route].keys().admit(std::move(row), now);
+        routes_[route].keys().admit(rows, now);
       } else {
         routes_[route].backlog().push({row.delivery.id, row.bytes});
+        rows.pop_front();
       }
     }
   }

@@ -1,4 +1,5 @@
 #pragma once
+#include <charconv>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -6,7 +7,7 @@
 #include <string_view>
 
 #include "outbox/core/error.hpp"
-#include "outbox/core/url.hpp"
+#include "outbox/core/text.hpp"
 
 namespace outbox::detail {
 
@@ -31,7 +32,10 @@ class SqlConnection {
 
 template <class Number = std::int64_t>
 Number sql_number(std::string_view field) {
-  if (const auto number = parse_number<Number>(field)) return *number;
+  Number number{};
+  const char* end = field.data() + field.size();
+  const auto result = std::from_chars(field.data(), end, number);
+  if (result.ec == std::errc{} && result.ptr == end) return number;
   throw Error{ErrorKind::database, "the database gave '" + printable(field, 40) + "' where a number belongs"};
 }
 

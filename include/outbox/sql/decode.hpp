@@ -7,7 +7,7 @@
 
 namespace outbox::detail {
 
-/// From the first ten fields: `id`, the `content_columns`, `attempts` and `size_bytes`.
+/// From the first ten fields: `id`, the `content_columns`, `attempts` and `size_bytes`. `row` may have held another.
 inline void decode_content(SqlRow fields, Row& row) {
   Delivery& message = row.delivery;
   message.id = sql_number(fields[0]);

@@ -48,24 +48,25 @@ class SqlSession final : public StoreSession {
   ScanResult scan(const ScanRequest& request) override {
     ScanResult result =
         request.rows == ScanRequest::Rows::unshelved_with_content ? scan_content(request) : scan_ids(request);
-    ensure_ascending(result.pending, [](const RowRef& ref) { return ref.id; });
-    ensure_ascending(result.content, [](const Row& row) { return row.delivery.id; });
+    if (!std::ranges::is_sorted(result.pending, {}, &RowRef::id)) std::ranges::sort(result.pending, {}, &RowRef::id);
+    ensure_ascending(result.content);
     if (result.pending.size() > request.limit) result.pending.resize(request.limit);
     return result;
   }
 
-  FetchResult fetch(const FetchRequest& request) override {
+  FetchResult fetch(FetchRequest request) override {
+    if (spare_.size() < request.ids.size()) spare_.splice(spare_.end(), request.spare);
     // Joined to the anchor: no row at all means that it is gone, a row of NULLs that nothing is pending.
     const std::string sql = "SELECT " + row_columns("m.headers, m.payload") + ", " + std::string{sql_.is_read_only} +
                             " FROM " + messages_ + " a LEFT JOIN " + messages_ + " m" +
                             std::string{sql_.by_primary_key} + " ON m." + sql_.has_status("PENDING") + " AND " +
                             in_ranges("m.id", runs_of(request.ids)) + " WHERE " + is_anchor(request.anchor, sql_);
     auto result = read<FetchResult>(sql, [&](SqlRow row, FetchResult& into) {
-      if (!std::exchange(into.anchor_intact, true)) into.rows.reserve(request.ids.size());
-      if (!row[0].empty()) decode(row, into.rows.emplace_back());
+      into.anchor_intact = true;
+      if (!row[0].empty()) decode(row, into.rows);
       return row[12] == "1";
     });
-    ensure_ascending(result.rows, [](const Row& row) { return row.delivery.id; });
+    ensure_ascending(result.rows);
     return result;
   }
 
@@ -176,7 +177,7 @@ class SqlSession final : public StoreSession {
       if (request.left_out.contains(ref.id)) return false;
       into.pending.push_back(ref);
       if (ref.id > (into.newest ? into.newest->id : anchor.id)) into.newest = Anchor{ref.id, std::string{row[1]}};
-      if (ref.bytes <= ScanRequest::max_content_bytes) decode(row, into.content.emplace_back());
+      if (ref.bytes <= ScanRequest::max_content_bytes) decode(row, into.content);
       return false;
     });
     if (!result.newest) result.newest = anchor;
@@ -221,15 +222,18 @@ class SqlSession final : public StoreSession {
                         and_set + " WHERE id = 1 AND (" + is_holder + or_when + ")") == 1;
   }
 
-  template <class T, class Id>
-  static void ensure_ascending(std::vector<T>& items, Id id) {
-    if (!std::ranges::is_sorted(items, {}, id)) std::ranges::sort(items, {}, id);
+  static void ensure_ascending(RowList& rows) {
+    const auto by_id = [](const Row& a, const Row& b) { return a.delivery.id < b.delivery.id; };
+    if (!std::ranges::is_sorted(rows, by_id)) rows.sort(by_id);
   }
 
-  static void decode(SqlRow fields, Row& row) {
+  void decode(SqlRow fields, RowList& rows) {
+    if (spare_.empty()) spare_.emplace_back();
+    rows.splice(rows.end(), spare_, spare_.begin());
+    Row& row = rows.back();
     decode_content(fields, row);
     row.age = std::chrono::microseconds{sql_number(fields[11])};
-    if (!fields[10].empty()) row.due_in = std::chrono::microseconds{sql_number(fields[10])};
+    row.due_in = std::chrono::microseconds{fields[10].empty() ? 0 : sql_number(fields[10])};
   }
 
   std::unique_ptr<SqlConnection> db_;
@@ -239,6 +243,7 @@ class SqlSession final : public StoreSession {
   std::string state_;
   Marker marker_;
   Chores chores_;
+  RowList spare_;
   bool behind_proxy_ = false;
 };
 

@@ -28,6 +28,8 @@ class MemorySession final : public StoreSession {
     const auto lock = table_->reach();
     ScanResult result;
     result.lease_holder = table_->lease_holder;
+    result.paused = table_->paused;
+    result.commands = table_->commands;
     if (request.ask_next_due) result.next_due_in = next_due_in();
     result.anchor_intact = !request.anchor || intact(*request.anchor);
     if (const auto last = table_->rows.rbegin(); last != table_->rows.rend()) {
@@ -52,7 +54,7 @@ class MemorySession final : public StoreSession {
     return result;
   }
 
-  FetchResult fetch(const FetchRequest& request) override {
+  FetchResult fetch(FetchRequest request) override {
     const auto lock = table_->reach();
     if (!intact(request.anchor)) return {};
     FetchResult result{true, {}};

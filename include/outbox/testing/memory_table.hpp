@@ -1,6 +1,7 @@
 #pragma once
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
@@ -59,6 +60,8 @@ struct MemoryTable {
   std::map<InboxKey, Time> inbox;
   /// The inbox keys that open transactions hold, and with no consumer, the scheduled ids.
   std::set<InboxKey> locked;
+  bool paused = false;
+  std::int64_t commands = 0;
   std::string lease_holder;
   Time lease_expires_at = at_once;
 

@@ -153,6 +153,8 @@ inline Settings parse_settings(std::string_view text, const KafkaOptions& option
       {"socket.connection.setup.timeout.ms", timeout},
       // A topic that does not exist must be told from an outage, so it has to fail sooner.
       {"topic.metadata.propagation.max.ms", std::to_string(options.timeout.count() / 3)},
+      // Half of it must also pass between connecting to two brokers.
+      {"reconnect.backoff.ms", "25"},
       {"reconnect.backoff.max.ms", "1000"},
       // The relay does the batching and bounds the memory, and the broker decides what is too large.
       {"linger.ms", "0"},

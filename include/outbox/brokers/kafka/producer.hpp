@@ -21,6 +21,7 @@ namespace outbox::detail::kafka {
 struct Report {
   const Delivery* message;
   rd_kafka_resp_err_t error;
+  std::int32_t partition;
 };
 
 /// One librdkafka producer. It copies what it is given, so it may be destroyed with messages under way.
@@ -43,7 +44,7 @@ class Producer {
   }
 
   /// Only queues it. An error here is the message's report.
-  rd_kafka_resp_err_t produce(const Delivery& message) {
+  rd_kafka_resp_err_t produce(const Delivery& message, std::int32_t partition = RD_KAFKA_PARTITION_UA) {
     Owned<rd_kafka_headers_t> headers{rd_kafka_headers_new(2 + message.headers.size())};
     const auto add = [&](std::string_view name, const std::string& value) {
       // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it.
@@ -55,8 +56,9 @@ class Producer {
 
     // Java's partitioner spreads only null keys. An empty payload keeps its pointer, as null is a tombstone.
     const std::string& key = message.aggregate_id;
-    const std::array<rd_kafka_vu_t, 6> parts{{
+    const std::array<rd_kafka_vu_t, 7> parts{{
         {RD_KAFKA_VTYPE_TOPIC, {.cstr = message.destination.c_str()}},
+        {RD_KAFKA_VTYPE_PARTITION, {.i32 = partition}},
         {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
         {RD_KAFKA_VTYPE_KEY, {.mem = {key.empty() ? nullptr : const_cast<char*>(key.data()), key.size()}}},
         {RD_KAFKA_VTYPE_VALUE, {.mem = {const_cast<char*>(message.payload.data()), message.payload.size()}}},
@@ -67,6 +69,7 @@ class Producer {
       return rd_kafka_error_code(error.get());
     static_cast<void>(headers.release());  // NOLINT(bugprone-unused-return-value): the client has taken them.
     ++under_way_;
+    if (!std::exchange(used_, true)) hasten_start();
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   }
 
@@ -75,14 +78,14 @@ class Producer {
     while (const Owned<rd_kafka_event_t> event{rd_kafka_queue_poll(client_->events.get(), 0)}) {
       note_trouble(event.get(), trouble_);
       while (const rd_kafka_message_t* sent = rd_kafka_event_message_next(event.get())) {
-        reports.push_back({static_cast<const Delivery*>(sent->_private), sent->err});
+        reports.push_back({static_cast<const Delivery*>(sent->_private), sent->err, sent->partition});
         if (sent->err == RD_KAFKA_RESP_ERR_NO_ERROR) trouble_.clear();
         --under_way_;
       }
     }
   }
 
-  [[nodiscard]] bool idle() const { return under_way_ == 0; }
+  [[nodiscard]] std::size_t under_way() const { return under_way_; }
   /// The last complaint since a success. A report says only that time ran out, and this says why.
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
@@ -101,9 +104,21 @@ class Producer {
     Owned<rd_kafka_queue_t> events;
   };
 
+  /// librdkafka asks for its producer id whenever metadata comes, or else after half a second. Later releases drop the
+  /// connection that brought the first metadata, so it takes a second answer.
+  void hasten_start() const {
+    for (int answers = 0; answers < 2; ++answers) {
+      const rd_kafka_metadata_t* metadata = nullptr;
+      const rd_kafka_resp_err_t error = rd_kafka_metadata(handle(), 0, nullptr, &metadata, 100);
+      const Owned<const rd_kafka_metadata_t> owner{metadata};
+      if (error == RD_KAFKA_RESP_ERR__TRANSPORT || error == RD_KAFKA_RESP_ERR__TIMED_OUT) return;
+    }
+  }
+
   [[nodiscard]] rd_kafka_t* handle() const { return client_->handle.get(); }
 
   std::unique_ptr<Client> client_;
+  bool used_ = false;
   std::size_t under_way_ = 0;
   std::string trouble_;
 };

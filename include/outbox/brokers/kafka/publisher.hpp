@@ -1,18 +1,24 @@
 #pragma once
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "outbox/brokers/kafka/doctor.hpp"
 #include "outbox/brokers/kafka/options.hpp"
 #include "outbox/brokers/kafka/producer.hpp"
+#include "outbox/brokers/kafka/runs.hpp"
 #include "outbox/brokers/pipelined.hpp"
+#include "outbox/brokers/predecessors.hpp"
 
 namespace outbox {
 
@@ -31,26 +37,49 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
 
  private:
   using Producer = detail::kafka::Producer;
+  using Run = detail::kafka::Run;
+  using Runs = detail::kafka::Runs;
   using Answers = std::vector<detail::Answer>;
 
-  /// A broker rejects a batch as a whole, so a second producer sends each message by itself: the large ones, and
-  /// those of a rejected batch. Only its word refuses a message.
-  enum class Lane { batched, single };
+  /// Each has a producer, made when it is first needed.
+  enum class Lane {
+    prompt,
+    /// For a backlog. It waits a millisecond, and its fewer requests cost both sides less.
+    bulk,
+    /// A broker rejects a batch as a whole, so this one sends each message by itself: the large ones, and those of a
+    /// rejected batch. Only its word refuses a message.
+    single,
+  };
+  static constexpr std::size_t bulk_messages = 500;
   /// Close to what a broker takes by default.
   static constexpr std::size_t large_bytes = 900'000;
+  /// A run takes two round trips.
+  static constexpr std::size_t min_run = 16;
 
-  [[nodiscard]] detail::SendLimits limits() const override { return {detail::SendLimits::Style::pipelined}; }
+  [[nodiscard]] detail::SendLimits limits() const override {
+    return {.style = detail::SendLimits::Style::pipelined, .min_run = min_run};
+  }
 
   void advance(std::span<Delivery* const> fresh, const detail::Wait& wait, Answers& answers) override {
     if (!bell_ && fresh.empty()) return;
     if (!bell_) bell_ = std::make_shared<detail::Bell>();
     collect(answers);
-    for (const Delivery* message : fresh) {
-      if (auto why = obstacle(*message)) {
-        answers.push_back({message, Outcome::refused(std::move(*why))});
-      } else {
-        produce(message->payload.size() > large_bytes ? Lane::single : Lane::batched, *message, answers);
-      }
+    const std::size_t under_way = producer(Lane::bulk) ? producer(Lane::bulk)->under_way() : 0;
+    usual_lane_ = fresh.size() + under_way >= bulk_messages ? Lane::bulk : Lane::prompt;
+    const auto before = detail::predecessors(fresh);
+    std::vector<std::size_t> first_of(fresh.size());
+    std::map<std::size_t, Run> runs;
+    for (std::size_t i = 0; i < fresh.size(); ++i) {
+      const auto& previous = before[i];
+      first_of[i] = previous ? first_of[*previous] : i;
+      if (previous) runs[first_of[i]].push_back(fresh[i]);
+    }
+    for (std::size_t i = 0; i < fresh.size(); ++i) {
+      if (first_of[i] == i && !runs.contains(i)) send(*fresh[i], answers);
+    }
+    for (auto& [first, run] : runs) {
+      run.push_front(fresh[first]);
+      send(std::move(run), answers);
     }
     if (!answers.empty() || wait.at_most.count() == 0) return;
     detail::wait_readable(bell_->fd(), wait);
@@ -58,15 +87,18 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
   }
 
   void disconnect() noexcept override {
-    batched_.reset();
-    single_.reset();
+    producers_ = {};
+    runs_.reset();
+    waiting_.clear();
   }
 
   static std::optional<std::string> obstacle(const Delivery& message) {
-    constexpr std::string_view legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    const auto legal = [](char c) {
+      return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '_' ||
+             c == '-';
+    };
     const std::string& topic = message.destination;
-    if (topic.empty() || topic.size() > 249 || topic == "." || topic == ".." ||
-        topic.find_first_not_of(legal) != std::string::npos) {
+    if (topic.empty() || topic.size() > 249 || topic == "." || topic == ".." || !std::ranges::all_of(topic, legal)) {
       return "the destination '" + topic + "' is no Kafka topic name, which has 1 to 249 of A-Z a-z 0-9 . _ -";
     }
     for (const char* ours : {"id", "type"}) {
@@ -76,36 +108,89 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
     return std::nullopt;
   }
 
-  std::unique_ptr<Producer>& producer(Lane lane) { return lane == Lane::batched ? batched_ : single_; }
+  std::unique_ptr<Producer>& producer(Lane lane) { return producers_.at(static_cast<std::size_t>(lane)); }
+
+  void send(const Delivery& message, Answers& answers) {
+    if (auto why = obstacle(message)) return answer(message, Outcome::refused(std::move(*why)), answers);
+    produce(message.payload.size() > large_bytes ? Lane::single : usual_lane_, message, answers);
+  }
+
+  void send(Run run, Answers& answers) {
+    const auto plain = [&](const Delivery* message) {
+      return message->payload.size() <= large_bytes && message->destination == run.front()->destination &&
+             !obstacle(*message);
+    };
+    if (run.size() < min_run / 2 || std::chrono::steady_clock::now() < no_runs_until_ ||
+        !std::ranges::all_of(run, plain)) {
+      return send_in_turn(std::move(run), answers);
+    }
+    if (!runs_) runs_ = std::make_unique<Runs>(settings_, bell_);
+    runs_->start(std::move(run));
+  }
+
+  void send_in_turn(Run run, Answers& answers) {
+    const Delivery* first = run.front();
+    run.pop_front();
+    if (!run.empty()) waiting_.emplace(first, std::move(run));
+    send(*first, answers);
+  }
+
+  void answer(const Delivery& message, Outcome outcome, Answers& answers) {
+    const bool delivered = outcome.kind == Outcome::Kind::delivered;
+    answers.push_back({&message, std::move(outcome)});
+    auto rest = waiting_.extract(&message);
+    if (rest.empty()) return;
+    if (delivered) return send_in_turn(std::move(rest.mapped()), answers);
+    for (const Delivery* next : rest.mapped()) answers.push_back({next, detail::behind_a_failure()});
+  }
+
+  void collect_runs(Answers& answers) {
+    const Runs::Trouble trouble = runs_ ? runs_->collect(answers) : Runs::Trouble::none;
+    if (trouble == Runs::Trouble::none) return;
+    const std::vector<Run> left = runs_->unanswered();
+    const Outcome late = Outcome::unavailable(complaint(RD_KAFKA_RESP_ERR__MSG_TIMED_OUT, runs_->producer()));
+    runs_.reset();
+    // The other producers can tell which message is to blame. A topic that takes no batch would end this one each time.
+    no_runs_until_ = std::chrono::steady_clock::now() + std::chrono::seconds{10};
+    for (const Run& run : left) {
+      if (trouble == Runs::Trouble::failure) {
+        send_in_turn(run, answers);
+      } else {
+        for (const Delivery* message : run) answers.push_back({message, late});
+      }
+    }
+  }
 
   void produce(Lane lane, const Delivery& message, Answers& answers) {
     std::unique_ptr<Producer>& client = producer(lane);
     if (!client) {
       detail::kafka::Settings settings = settings_;
       if (lane == Lane::single) settings["batch.num.messages"] = "1";
+      if (lane == Lane::bulk && settings["linger.ms"] == "0") settings["linger.ms"] = "1";
       client = std::make_unique<Producer>(settings, bell_);
     }
     const rd_kafka_resp_err_t error = client->produce(message);
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) answers.push_back({&message, judge(message, error, *client)});
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) answer(message, judge(message, error, *client), answers);
   }
 
   void collect(Answers& answers) {
     bell_->silence();
-    for (const Lane lane : {Lane::batched, Lane::single}) {
+    collect_runs(answers);
+    for (const Lane lane : {Lane::prompt, Lane::bulk, Lane::single}) {
       std::unique_ptr<Producer>& client = producer(lane);
       if (!client) continue;
       std::vector<detail::kafka::Report> reports;
-      const bool was_idle = client->idle();
+      const bool was_idle = client->under_way() == 0;
       client->collect(reports);
       if (const auto fatal = client->fatal_error()) {
         if (!was_idle) throw Error{ErrorKind::connection_lost, name_ + " ended the producer: " + *fatal};
         client.reset();
       }
-      for (const auto& [message, error] : reports) {
-        if (lane == Lane::batched && about_a_batch(error)) {
+      for (const auto& [message, error, partition] : reports) {
+        if (lane != Lane::single && about_a_batch(error)) {
           produce(Lane::single, *message, answers);
         } else {
-          answers.push_back({message, judge(*message, error, *client)});
+          answer(*message, judge(*message, error, *client), answers);
         }
       }
     }
@@ -125,19 +210,26 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
   /// Only errors known to be about the message or its topic are refusals. After any other it may be in the log.
   [[nodiscard]] Outcome judge(const Delivery& message, rd_kafka_resp_err_t error, const Producer& client) const {
     if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return Outcome::delivered();
-    const std::string what = rd_kafka_err2str(error);
+
     if (about_a_batch(error) || about_a_topic(error)) {
       return Outcome::refused(name_ + " rejects " + std::to_string(message.payload.size()) + " bytes for the topic '" +
-                              message.destination + "': " + what);
+                              message.destination + "': " + rd_kafka_err2str(error));
     }
-    return Outcome::unavailable(name_ + ": " + what + (client.trouble().empty() ? "" : " (" + client.trouble() + ")"));
+    return Outcome::unavailable(complaint(error, client));
+  }
+
+  [[nodiscard]] std::string complaint(rd_kafka_resp_err_t error, const Producer& client) const {
+    return name_ + ": " + rd_kafka_err2str(error) + (client.trouble().empty() ? "" : " (" + client.trouble() + ")");
   }
 
   detail::kafka::Settings settings_;
   std::string name_;
   std::shared_ptr<detail::Bell> bell_;
-  std::unique_ptr<Producer> batched_;
-  std::unique_ptr<Producer> single_;
+  std::array<std::unique_ptr<Producer>, 3> producers_;
+  Lane usual_lane_ = Lane::prompt;
+  std::unique_ptr<Runs> runs_;
+  detail::Time no_runs_until_ = detail::at_once;
+  std::unordered_map<const Delivery*, Run> waiting_;  ///< By the message that each waits for.
 };
 
 }  // namespace outbox

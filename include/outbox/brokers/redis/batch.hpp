@@ -1,16 +1,16 @@
 #pragma once
-#include <algorithm>
+
 #include <array>
 #include <cstddef>
-#include <functional>
+
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
-#include <utility>
+
 #include <vector>
 
+#include "outbox/brokers/predecessors.hpp"
 #include "outbox/brokers/redis/connection.hpp"
 #include "outbox/brokers/redis/options.hpp"
 #include "outbox/core/delivery.hpp"
@@ -24,8 +24,10 @@ namespace outbox::detail::redis {
 /// admitted as a whole, and then the commands for one stream all work or all fail, so it may hold a run of them.
 class Batch {
  public:
+  using Messages = std::span<const Delivery* const>;
+
   /// Adds an outcome for each of `messages` as it becomes known.
-  Batch(Connection& redis, const Settings& settings, std::span<const Delivery> messages, std::vector<Outcome>& outcomes)
+  Batch(Connection& redis, const Settings& settings, Messages messages, std::vector<Outcome>& outcomes)
       : redis_{&redis},
         settings_{&settings},
         messages_{messages},
@@ -45,7 +47,7 @@ class Batch {
       if (plain.size() < long_pipeline && !aborted_) {
         if (const auto runs = next(Runs::yes); runs.size() > 3 * plain.size() && transact(runs)) continue;
       }
-      for (const Delivery& message : plain) append(message);
+      for (const Delivery* message : plain) append(*message);
       for (std::size_t i = 0; i < plain.size(); ++i) outcomes_->push_back(judge(*redis_->receive()));
     }
   }
@@ -60,31 +62,15 @@ class Batch {
 
   static std::size_t size_of(const Delivery& message) { return message.payload.size() + message.headers_json.size(); }
 
-  /// For each, the place of the last one before it with the same key.
-  static std::vector<std::optional<std::size_t>> predecessors(std::span<const Delivery> messages) {
-    const auto hash = [](const Delivery* message) { return std::hash<std::string>{}(message->aggregate_id); };
-    const auto same_key = [](const Delivery* a, const Delivery* b) {
-      return a->aggregate_id == b->aggregate_id && a->aggregate_type == b->aggregate_type;
-    };
-    std::unordered_map<const Delivery*, std::size_t, decltype(hash), decltype(same_key)> last{messages.size()};
-    std::vector<std::optional<std::size_t>> before(messages.size());
-    for (std::size_t i = 0; i < messages.size(); ++i) {
-      if (messages[i].aggregate_id.empty()) continue;
-      const auto [entry, is_first] = last.try_emplace(&messages[i], i);
-      if (!is_first) before[i] = std::exchange(entry->second, i);
-    }
-    return before;
-  }
-
   [[nodiscard]] bool follows_failure(std::size_t at) const {
     const std::optional<std::size_t>& before = before_[at];
     return before && *before < outcomes_->size() && (*outcomes_)[*before].kind != Outcome::Kind::delivered;
   }
 
   [[nodiscard]] std::optional<Outcome> obstacle(std::size_t at) const {
-    if (follows_failure(at)) return Outcome::unavailable("an earlier message of its key was not delivered");
+    if (follows_failure(at)) return behind_a_failure();
     // Redis hangs up on a value that is too large, which would look like an outage for ever.
-    const Delivery& message = messages_[at];
+    const Delivery& message = *messages_[at];
     if (size_of(message) <= always_fits || message.payload.size() <= redis_->value_limit()) return std::nullopt;
     return Outcome::refused("the payload has " + std::to_string(message.payload.size()) + " bytes and " +
                             settings_->name() + " takes " + std::to_string(redis_->value_limit()) +
@@ -92,25 +78,25 @@ class Batch {
   }
 
   /// The first message without an outcome, and those that can go with it.
-  [[nodiscard]] std::span<const Delivery> next(Runs runs) const {
+  [[nodiscard]] Messages next(Runs runs) const {
     const std::size_t first = outcomes_->size();
-    std::size_t bytes = size_of(messages_[first]);
+    std::size_t bytes = size_of(*messages_[first]);
     std::size_t end = first + 1;
     for (; end < messages_.size(); ++end) {
-      const Delivery& message = messages_[end];
+      const Delivery& message = *messages_[end];
       bytes += size_of(message);
       if (bytes > pipeline_bytes || size_of(message) > always_fits || follows_failure(end)) break;
       const std::optional<std::size_t>& before = before_[end];
-      if (before && *before >= first && (runs == Runs::no || messages_[*before].destination != message.destination))
+      if (before && *before >= first && (runs == Runs::no || messages_[*before]->destination != message.destination))
         break;
     }
     return messages_.subspan(first, end - first);
   }
 
   /// False if Redis would not have the transaction, and so has added none of them.
-  bool transact(std::span<const Delivery> messages) {
+  bool transact(Messages messages) {
     if (!redis_->begin()) return false;
-    for (const Delivery& message : messages) append(message);
+    for (const Delivery* message : messages) append(*message);
     redis_->append(std::array<std::string_view, 1>{"EXEC"});
     for (std::size_t i = 0; i < messages.size(); ++i) redis_->receive();
     const Reply replies = redis_->receive();
@@ -121,11 +107,13 @@ class Batch {
   }
 
   void append(const Delivery& message) {
-    command_ = {"XADD", message.destination};
-    if (settings_->max_length > 0) command_.insert(command_.end(), {"MAXLEN", "~", max_length_});
-    command_.emplace_back("*");
+    std::array<std::string_view, 16> command{"XADD", message.destination, "MAXLEN", "~", max_length_};
+    std::size_t parts = settings_->max_length > 0 ? 5 : 2;
+    command.at(parts++) = "*";
     const auto add = [&](std::string_view name, std::string_view value) {
-      if (!name.empty()) command_.insert(command_.end(), {name, value});
+      if (name.empty()) return;
+      command.at(parts++) = name;
+      command.at(parts++) = value;
     };
     const RedisFields& names = settings_->fields;
     add(names.id, message.message_id);
@@ -133,7 +121,7 @@ class Batch {
     add(names.type, message.event_type);
     add(names.payload, message.payload);
     add(names.headers, message.headers_json.empty() ? "{}" : std::string_view{message.headers_json});
-    redis_->append(command_);
+    redis_->append(std::span{command}.first(parts));
   }
 
   /// Only errors known to be about one stream are refusals. All others cost no attempt.
@@ -151,11 +139,11 @@ class Batch {
 
   Connection* redis_;
   const Settings* settings_;
-  std::span<const Delivery> messages_;
+  Messages messages_;
   std::vector<Outcome>* outcomes_;
   std::vector<std::optional<std::size_t>> before_;
   std::string max_length_;
-  std::vector<std::string_view> command_;
+
   bool aborted_ = false;
 };
 

@@ -4,16 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
-#include <new>
 #include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "outbox/brokers/redis/options.hpp"
 #include "outbox/brokers/redis/transport.hpp"
@@ -61,25 +60,34 @@ class Connection {
     return poll(&entry, 1, 0) != 0;
   }
 
-  /// Adds a command to the pipeline, which the next `receive` sends.
+  /// Adds a command to the pipeline, all of which the next `receive` sends. hiredis's own formatting, with a `sprintf`
+  /// for each part, took a sixth of the relay's time.
   void append(std::span<const std::string_view> command) {
-    texts_.clear();
-    sizes_.clear();
+    constexpr std::size_t most_framing = 25;
+    std::size_t bytes = most_framing;
+    for (const std::string_view part : command) bytes += part.size() + most_framing;
+    const std::size_t start = pipeline_.size();
+    pipeline_.resize(start + bytes);
+    char* out = &pipeline_[start];
+    const auto end_line = [&] { out = std::copy_n("\r\n", 2, out); };
+    const auto announce = [&](char kind, std::size_t count) {
+      *out = kind;
+      out = std::to_chars(out + 1, out + most_framing, count).ptr;
+      end_line();
+    };
+    announce('*', command.size());
     for (const std::string_view part : command) {
-      texts_.push_back(part.data());  // NOLINT(bugprone-suspicious-stringview-data-usage): the size goes with it.
-      sizes_.push_back(part.size());
+      announce('$', part.size());
+      out = std::ranges::copy(part, out).out;
+      end_line();
     }
-    char* formatted = nullptr;
-    const auto size =
-        redisFormatCommandArgv(&formatted, static_cast<int>(command.size()), texts_.data(), sizes_.data());
-    const std::unique_ptr<char, void (*)(char*)> owner{formatted, redisFreeCommand};
-    if (size < 0) throw std::bad_alloc{};
-    pipeline_.append(formatted, static_cast<std::size_t>(size));
+    pipeline_.resize(static_cast<std::size_t>(out - pipeline_.data()));
+    // Redis works on this much while we go on.
+    if (pipeline_.size() >= std::size_t{64} << 10U) flush();
   }
 
   Reply receive() {
-    transport_.write(pipeline_);
-    pipeline_.clear();
+    flush();
     for (;;) {
       void* reply = nullptr;
       if (redisReaderGetReply(context_->reader, &reply) != REDIS_OK) {
@@ -144,6 +152,11 @@ class Connection {
     return context;
   }
 
+  void flush() {
+    transport_.write(pipeline_);
+    pipeline_.clear();
+  }
+
   void expect_ok(const Reply& reply, const std::string& remedy) const {
     if (reply->type != REDIS_REPLY_ERROR) return;
     throw Error{ErrorKind::access_denied, name_ + " answered: " + std::string{text_of(*reply)} + " (" + remedy + ")"};
@@ -156,8 +169,7 @@ class Connection {
   std::optional<std::size_t> value_limit_;
   bool may_transact_ = true;
   std::string pipeline_;
-  std::vector<const char*> texts_;
-  std::vector<std::size_t> sizes_;
+
   std::array<char, std::size_t{16} << 10U> received_{};
 };
 

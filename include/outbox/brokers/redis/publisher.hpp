@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cstddef>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,16 +15,16 @@
 #include "outbox/brokers/redis/connection.hpp"
 #include "outbox/brokers/redis/doctor.hpp"
 #include "outbox/brokers/redis/options.hpp"
-#include "outbox/core/any_publisher.hpp"
 #include "outbox/core/delivery.hpp"
 #include "outbox/core/error.hpp"
 #include "outbox/core/outcome.hpp"
+#include "outbox/core/sender.hpp"
 
 namespace outbox {
 
 /// Adds each message to the stream named by its destination, with the fields `id`, `key`, `type`,
 /// `payload` and `headers`.
-class RedisPublisher {
+class RedisPublisher final : public detail::Sender {
  public:
   /// `redis://[user]:password@host:6379/0`, or `rediss://` for TLS. Throws `Error` if it is malformed, and
   /// connects only to publish.
@@ -31,6 +32,30 @@ class RedisPublisher {
       : settings_{detail::redis::parse_settings(url, std::move(options))} {}
 
   std::vector<Outcome> publish_batch(std::span<const Delivery> batch, const std::stop_token& stop = {}) {
+    std::vector<const Delivery*> messages;
+    messages.reserve(batch.size());
+    for (const Delivery& message : batch) messages.push_back(&message);
+    return publish(messages, stop);
+  }
+
+  /// Whether the server can be reached, and keeps what it acknowledges.
+  [[nodiscard]] std::vector<Finding> doctor(const std::stop_token& stop = {}) const {
+    return detail::redis::doctor(settings_, stop);
+  }
+
+ private:
+  using Connection = detail::redis::Connection;
+
+  [[nodiscard]] detail::SendLimits limits() const override { return {.min_run = 2}; }
+
+  std::vector<detail::Answer> exchange(std::span<Delivery* const> fresh, const detail::Wait& wait) override {
+    std::vector<detail::Answer> answers;
+    answers.reserve(fresh.size());
+    for (Outcome& outcome : publish(fresh, wait.stop)) answers.push_back({fresh[answers.size()], std::move(outcome)});
+    return answers;
+  }
+
+  std::vector<Outcome> publish(detail::redis::Batch::Messages batch, const std::stop_token& stop) {
     // Only a batch that goes well puts the connection back. After a fault it may have unread replies, and after
     // a failover only a new one finds the new primary.
     std::unique_ptr<Connection> redis = std::move(connection_);
@@ -41,7 +66,7 @@ class RedisPublisher {
       const auto interruptible = redis->socket().cut_on(stop);
       detail::redis::Batch{*redis, settings_, batch, outcomes}.send();
       if (waits()) await_copies(*redis);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       const Outcome unknown = Outcome::unavailable(error.what());
       if (waits())
         std::ranges::replace_if(outcomes, [](const Outcome& o) { return o.kind == Outcome::Kind::delivered; }, unknown);
@@ -52,14 +77,6 @@ class RedisPublisher {
     if (std::ranges::count(outcomes, Outcome::Kind::unavailable, &Outcome::kind) == 0) connection_ = std::move(redis);
     return outcomes;
   }
-
-  /// Whether the server can be reached, and keeps what it acknowledges.
-  [[nodiscard]] std::vector<Finding> doctor(const std::stop_token& stop = {}) const {
-    return detail::redis::doctor(settings_, stop);
-  }
-
- private:
-  using Connection = detail::redis::Connection;
 
   [[nodiscard]] bool waits() const { return settings_.wait_replicas > 0 || settings_.wait_aof; }
 
@@ -87,8 +104,5 @@ class RedisPublisher {
   detail::redis::Settings settings_;
   std::unique_ptr<Connection> connection_;
 };
-
-template <>
-inline constexpr bool detail::takes_runs<RedisPublisher> = true;
 
 }  // namespace outbox

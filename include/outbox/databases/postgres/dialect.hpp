@@ -28,10 +28,11 @@ inline std::string pending_rows(const std::string& table, std::string_view shelv
          " AND id + 0 BETWEEN low AND high ORDER BY id + 0 LIMIT " + std::to_string(limit) + ") m";
 }
 
-/// By the epoch, and clamped, because anybody may set a time to 'infinity'.
+/// By the epoch, and clamped, because anybody may set a time to 'infinity'. `extract` would compute in numeric,
+/// which is slow; a double is exact to the microsecond until the year 2100.
 inline std::string microseconds_between(std::string_view from, std::string_view to) {
   const std::string difference =
-      std::string{"extract(epoch FROM "}.append(to).append(") - extract(epoch FROM ").append(from).append(")");
+      std::string{"date_part('epoch', "}.append(to).append(") - date_part('epoch', ").append(from).append(")");
   // LEAST and GREATEST pass over a NULL.
   return std::string{"CASE WHEN num_nulls("}.append(from).append(", ").append(to) +
          ") = 0 THEN GREATEST(-8e15, LEAST(8e15, 1e6 * (" + difference + ")))::bigint END";

@@ -1,0 +1,101 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "outbox/brokers/kafka/options.hpp"
+#include "outbox/brokers/kafka/producer.hpp"
+#include "outbox/core/sender.hpp"
+#include "outbox/core/time.hpp"
+
+namespace outbox::detail::kafka {
+
+/// Messages of one key for one topic, in order.
+using Run = std::deque<const Delivery*>;
+
+/// Sends runs so that no message lands unless those before it have.
+///
+/// A broker takes the batches of a producer that it knows only in sequence. So the first message of a run goes alone,
+/// which makes this producer known to the partition, and the rest follow to that same partition. librdkafka numbers
+/// anew, past a missing message, when it gives up on one. Here it never does: messages have no timeout, and any other
+/// failure ends the producer.
+class Runs {
+ public:
+  enum class Trouble { none, failure, timeout };
+
+  Runs(Settings settings, std::shared_ptr<Bell> bell)
+      : timeout_{std::stoi(settings.at("message.timeout.ms"))},
+        producer_{gapless(std::move(settings)), std::move(bell)} {}
+
+  void start(Run run) {
+    const Delivery* first = run.front();
+    failed_ = failed_ || producer_.produce(*first) != RD_KAFKA_RESP_ERR_NO_ERROR;
+    by_front_.emplace(first, Open{std::move(run), std::chrono::steady_clock::now() + timeout_, false});
+  }
+
+  /// Adds what has been delivered. After trouble, only `unanswered` is of use.
+  Trouble collect(std::vector<Answer>& answers) {
+    std::vector<Report> reports;
+    producer_.collect(reports);
+    for (const auto& [message, error, partition] : reports) {
+      auto entry = error == RD_KAFKA_RESP_ERR_NO_ERROR ? by_front_.extract(message) : ByFront::node_type{};
+      failed_ = failed_ || entry.empty();
+      if (entry.empty()) continue;
+      answers.push_back({message, Outcome::delivered()});
+      Open& open = entry.mapped();
+      open.run.pop_front();
+      if (open.run.empty()) continue;
+      if (!std::exchange(open.all_sent, true)) send_rest(open, partition);
+      entry.key() = open.run.front();
+      by_front_.insert(std::move(entry));
+    }
+    const Time now = std::chrono::steady_clock::now();
+    if (failed_ || producer_.fatal_error()) return Trouble::failure;
+    const bool late = std::ranges::any_of(by_front_, [&](const auto& entry) { return entry.second.deadline <= now; });
+    return late ? Trouble::timeout : Trouble::none;
+  }
+
+  /// Any front part of each may have landed, or may still.
+  [[nodiscard]] std::vector<Run> unanswered() const {
+    std::vector<Run> runs;
+    runs.reserve(by_front_.size());
+    for (const auto& [front, open] : by_front_) runs.push_back(open.run);
+    return runs;
+  }
+
+  [[nodiscard]] const Producer& producer() const { return producer_; }
+
+ private:
+  struct Open {
+    Run run;
+    Time deadline;
+    bool all_sent;
+  };
+  using ByFront = std::unordered_map<const Delivery*, Open>;
+
+  static Settings gapless(Settings settings) {
+    settings["enable.gapless.guarantee"] = "true";
+    settings["message.timeout.ms"] = "0";
+    return settings;
+  }
+
+  void send_rest(Open& open, std::int32_t partition) {
+    open.deadline = std::chrono::steady_clock::now() + timeout_;
+    for (const Delivery* message : open.run) {
+      failed_ = failed_ || producer_.produce(*message, partition) != RD_KAFKA_RESP_ERR_NO_ERROR;
+    }
+  }
+
+  std::chrono::milliseconds timeout_;
+  Producer producer_;
+  ByFront by_front_;
+  bool failed_ = false;
+};
+
+}  // namespace outbox::detail::kafka
