@@ -88,15 +88,19 @@ inline void kafka(const Address& /*address*/, const std::string& destination, lo
 }
 
 /// On as many connections as the publisher's, with handles that are set up once, and nothing signed.
-inline void webhook(const Address& address, const std::string& destination, long count) {
+inline void webhook(const Address& address, const std::string& /*destination*/, long count) {
+  const std::vector<std::string> header_lines{
+      "User-Agent: outbox", "webhook-id: " + sample().message_id, "webhook-timestamp: 1800000000",
+      "webhook-signature: v1," + std::string(44, 'A'), "Content-Type: application/json"};
   const std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi{curl_multi_init(), curl_multi_cleanup};
   const outbox::Message m = sample();
-  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
-      curl_slist_append(nullptr, ("webhook-id: " + m.message_id).c_str()), curl_slist_free_all};
+  curl_slist* list = nullptr;
+  for (const std::string& line : header_lines) list = curl_slist_append(list, line.c_str());
+  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{list, curl_slist_free_all};
   std::vector<std::unique_ptr<CURL, void (*)(CURL*)>> handles;
   for (int i = 0; i < 32; ++i) {
     CURL* easy = handles.emplace_back(curl_easy_init(), curl_easy_cleanup).get();
-    curl_easy_setopt(easy, CURLOPT_URL, address.in(destination).url().c_str());
+    curl_easy_setopt(easy, CURLOPT_URL, address.url().c_str());
     curl_easy_setopt(easy, CURLOPT_PROXY, "");
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers.get());

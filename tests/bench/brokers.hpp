@@ -9,10 +9,18 @@
 
 namespace bench {
 
+using BareClient = void (*)(const Address&, const std::string& destination, long count);
+
+inline double bare_rate(BareClient client, const Sink& sink, long count) {
+  const auto began = Clock::now();
+  client(sink.address, stream, count);
+  return static_cast<double>(count) / seconds_since(began);
+}
+
 inline void brokers_part() {
   struct Contest {
     MakeSink sink;
-    void (*bare)(const Address&, const std::string& destination, long count);
+    BareClient bare;
     long count;
   };
   heading("Drain messages of 256 bytes on 1,000 keys from MySQL into each broker: relay, bare client");
@@ -24,10 +32,7 @@ inline void brokers_part() {
     Runs bare;
     Drains relay;
     for (int run = 0; run < runs(); ++run) {
-      const Sink sink = make_sink();
-      const auto began = Clock::now();
-      bare_client(sink.address, stream, count);
-      bare.push_back(static_cast<double>(count) / seconds_since(began));
+      bare.push_back(bare_rate(bare_client, make_sink(), count));
       Bed bed;
       fill_and_drain(bed, count, over_keys(1000), make_sink, Until::recorded, relay);
     }

@@ -22,7 +22,7 @@ struct RelayOptions {
   std::chrono::milliseconds stop_deadline = std::chrono::seconds{5};
   /// For the database.
   Backoff reconnect{.initial = std::chrono::milliseconds{100}, .cap = std::chrono::seconds{5}};
-  /// One read or send. A route keeps at most three batches in memory.
+  /// One read or send. A route keeps at most four batches in memory.
   std::size_t max_batch_messages = 2000;
   /// A message larger than this travels alone.
   std::size_t max_batch_bytes = std::size_t{4} << 20U;

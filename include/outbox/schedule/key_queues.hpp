@@ -195,6 +195,7 @@ class KeyQueues {
   [[nodiscard]] bool reads_lag() const { return waiting_.contains(at_once); }
   [[nodiscard]] bool empty() const { return keys_.empty(); }
   [[nodiscard]] std::size_t waiting_keys() const { return waiting_.size(); }
+  [[nodiscard]] std::size_t loaded_messages() const { return loaded_messages_; }
   [[nodiscard]] std::size_t loaded_bytes() const { return loaded_bytes_; }
   /// An estimate of what the keys cost, their messages aside.
   [[nodiscard]] std::size_t overhead_bytes() const { return keys_.size() * 280 + name_bytes_; }

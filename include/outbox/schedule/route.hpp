@@ -142,6 +142,9 @@ class Route {
   [[nodiscard]] const RefQueue& backlog() const { return backlog_; }
   [[nodiscard]] bool takes_new_rows() const { return backlog_.empty() && keys_.has_room(); }
 
+  [[nodiscard]] bool behind() const {
+    return !backlog_.empty() || keys_.loaded_messages() > options_->max_batch_messages / 4;
+  }
   [[nodiscard]] std::size_t in_flight() const { return sent_.size(); }
   [[nodiscard]] bool placing() const { return !unplaced_.empty(); }
   [[nodiscard]] const Outage& outage() const { return outage_; }
@@ -167,7 +170,7 @@ class Route {
   }
 
   /// The second message of each key, then the third of each, and so on while the batch has room. What is in flight
-  /// cannot make way for other keys, so all runs together hold no more than a batch, which is half of the room.
+  /// cannot make way for other keys, so all runs together hold no more than a batch, which is at most half of the room.
   void add_runs(std::span<Key* const> keys, std::size_t slots, std::vector<Delivery*>& messages) {
     Load held = followers_;
     std::vector<std::pair<Key*, RowList::iterator>> ends;

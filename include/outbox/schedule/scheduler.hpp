@@ -179,7 +179,7 @@ class Scheduler {
   }
   void send_done(std::size_t route, std::span<const Answer> answers, Time now) {
     ledger_.gather_for(scanner_.rush() ? Ledger::rush_linger : Ledger::linger);
-    if (scanner_.behind() || !routes_[route].backlog().empty()) ledger_.gather_for(Ledger::backlog_linger);
+    if (scanner_.behind() || routes_[route].behind()) ledger_.gather_for(Ledger::backlog_linger);
     routes_[route].finish(answers, now);
     start_over_if_settled();
   }

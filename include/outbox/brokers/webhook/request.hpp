@@ -9,6 +9,8 @@
 #include <new>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "outbox/brokers/webhook/receiver.hpp"
 #include "outbox/core/delivery.hpp"
@@ -53,13 +55,13 @@ class Request {
   Request& operator=(const Request&) = delete;
 
   /// An attempt, signed for this moment.
-  void prepare(const Delivery& message, const Receiver& receiver, const WebhookOptions& options, const Signer& signer) {
+  void prepare(const Delivery& message, const Receiver& receiver, const WebhookOptions& options, Signer& signer) {
     message_ = &message;
     header_bytes_ = body_bytes_ = 0;
     error_[0] = '\0';
-    last_header_ = nullptr;
+    lines_.clear();
     add_headers(receiver, options, signer);
-    set(CURLOPT_HTTPHEADER, headers_.get());
+    set(CURLOPT_HTTPHEADER, header_list());
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(message.payload.size()));
     set(CURLOPT_POSTFIELDS, message.payload.data());
   }
@@ -92,7 +94,6 @@ class Request {
  private:
   struct Free {
     void operator()(CURL* easy) const { curl_easy_cleanup(easy); }
-    void operator()(curl_slist* list) const { curl_slist_free_all(list); }
   };
 
   /// A short response is read so that the connection can be used again. A long one is not worth it.
@@ -120,31 +121,34 @@ class Request {
     set(CURLOPT_SSLKEY, tls.key_file.c_str());
   }
 
-  void add_headers(const Receiver& receiver, const WebhookOptions& options, const Signer& signer) {
+  void add_headers(const Receiver& receiver, const WebhookOptions& options, Signer& signer) {
     const std::string id = webhook_id(message_->message_id);
     const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
     const std::string timestamp = std::to_string(now.time_since_epoch().count());
-    add("webhook-id: " + id);
-    add("webhook-timestamp: " + timestamp);
+    add("webhook-id: ", id);
+    add("webhook-timestamp: ", timestamp);
     if (!receiver.keys.empty())
-      add("webhook-signature: " + signer.sign(receiver.keys, id, timestamp, message_->payload));
+      add("webhook-signature: ", signer.sign(receiver.keys, id, timestamp, message_->payload));
     // Or a large body waits for a go-ahead that many servers never send.
-    add("Expect:");
+    if (message_->payload.size() > 1000) add("Expect:");
     for (const std::string& line : receiver.header_lines) add(line);
     bool typed = receiver.header_names.contains("content-type");
     for (const auto& [name, value] : message_->headers) {
       add(header_line(name, value));
       typed = typed || lower_case(name) == "content-type";
     }
-    if (!typed) add("Content-Type: " + options.content_type);
+    if (!typed) add("Content-Type: ", options.content_type);
   }
 
-  /// Appending to the last line spares libcurl a walk along them all.
-  void add(const std::string& line) {
-    curl_slist* list = curl_slist_append(last_header_, line.c_str());
-    if (list == nullptr) throw std::bad_alloc{};
-    if (last_header_ == nullptr) headers_.reset(list);
-    last_header_ = last_header_ == nullptr ? list : last_header_->next;
+  void add(std::string_view front, std::string_view rest = {}) { lines_.append(front).append(rest) += '\0'; }
+
+  /// Over our own memory, where `curl_slist_append` would allocate twice for each line.
+  curl_slist* header_list() {
+    headers_.clear();
+    for (std::size_t at = 0; at < lines_.size(); at = lines_.find('\0', at) + 1)
+      headers_.push_back({&lines_[at], nullptr});
+    for (std::size_t i = 1; i < headers_.size(); ++i) headers_[i - 1].next = &headers_[i];
+    return headers_.data();
   }
 
   const Delivery* message_ = nullptr;
@@ -153,8 +157,8 @@ class Request {
   std::size_t header_bytes_ = 0;
   std::size_t body_bytes_ = 0;
   std::array<char, CURL_ERROR_SIZE> error_{};
-  std::unique_ptr<curl_slist, Free> headers_;
-  curl_slist* last_header_ = nullptr;
+  std::string lines_;  ///< Each ends in a NUL, which no header may hold.
+  std::vector<curl_slist> headers_;
   std::unique_ptr<CURL, Free> easy_;
 };
 

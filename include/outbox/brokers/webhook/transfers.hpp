@@ -1,6 +1,8 @@
 #pragma once
 #include <curl/curl.h>
 
+#include <algorithm>
+#include <cstddef>
 #include <memory>
 #include <new>
 #include <string>
@@ -26,8 +28,15 @@ class Transfers {
   }
 
   void start(const Delivery& message, const Receiver& receiver) {
-    auto spare = spares_.extract(receiver.url);
-    auto request = spare ? std::move(spare.mapped()) : std::make_unique<Request>(receiver, options_);
+    const auto spares = spares_.find(receiver.url);
+    std::unique_ptr<Request> request;
+    if (spares == spares_.end() || spares->second.empty()) {
+      request = std::make_unique<Request>(receiver, options_);
+    } else {
+      request = std::move(spares->second.back());
+      spares->second.pop_back();
+      --spare_count_;
+    }
     request->prepare(message, receiver, options_, signer_);
     CURL* handle = request->handle();
     requests_.emplace(handle, std::move(request));
@@ -49,9 +58,13 @@ class Transfers {
       check(curl_multi_remove_handle(multi_.get(), handle));
       std::unique_ptr<Request> request = std::move(requests_.extract(handle).mapped());
       answers.push_back({request->message(), request->outcome(result, options_.max_retry_after)});
-      if (spares_.size() >= options_.max_connections) spares_.clear();
-      std::string url = request->url();
-      spares_.emplace(std::move(url), std::move(request));
+      if (std::max(spare_count_, spares_.size()) >= options_.max_connections) {
+        spares_.clear();
+        spare_count_ = 0;
+      }
+      auto& spares = spares_[request->url()];
+      spares.push_back(std::move(request));
+      ++spare_count_;
     }
   }
 
@@ -77,7 +90,8 @@ class Transfers {
   std::unique_ptr<CURLM, Free> multi_;
   std::unordered_map<CURL*, std::unique_ptr<Request>> requests_;
   /// By URL, so that nothing of one customer's request can reach another.
-  std::unordered_multimap<std::string, std::unique_ptr<Request>> spares_;
+  std::unordered_map<std::string, std::vector<std::unique_ptr<Request>>> spares_;
+  std::size_t spare_count_ = 0;
 };
 
 }  // namespace outbox::detail::webhook
