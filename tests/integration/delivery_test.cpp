@@ -146,7 +146,7 @@ TEST_F(ExclusiveDelivering, killed_redis_costs_no_attempt_and_no_message) {
     EXPECT_GE(db.pending(), 100);
   }
   ASSERT_TRUE(drains());
-  EXPECT_TRUE(all_in_order(stream(), 5100, 50));
+  EXPECT_TRUE(all_in_order(stream(), 5100, outbox::RelayOptions{}.max_batch_messages));
   EXPECT_EQ(db.count("attempts > 0"), 0);
 }
 

@@ -28,6 +28,9 @@ TEST_F(InReceipts, rows_are_neither_counted_nor_listed_nor_skipped_as_pending) {
   EXPECT_EQ(ids_on(operations.list({.status = MessageStatus::pending}, {.limit = 1, .from_id = first.next_id})),
             std::vector<std::int64_t>{4});
   EXPECT_EQ(operations.list({.ids = {5}}).messages.at(0).status, MessageStatus::published);
+  EXPECT_EQ(ids_on(operations.list({.status = MessageStatus::published})), (std::vector<std::int64_t>{5, 3, 2, 1}));
+  EXPECT_EQ(operations.replay({}, {.dry_run = true}).matched, 4U);
+  EXPECT_EQ(database->pending(), 6) << "a dry run changed rows";
   EXPECT_EQ(operations.skip({.status = MessageStatus::pending}).changed, 2U);
   EXPECT_EQ(operations.status().oldest_pending_age, std::nullopt);
 }

@@ -18,14 +18,15 @@ class Dice {
     return choices.begin()[below(choices.size())];
   }
 
-  /// Like `one_in`, but each run has its own rate of faults, and at its end there are none.
+  /// Like `one_in`, but each run has its own rate of faults, and at its end, or throughout a few, there are none.
   bool fault(std::size_t count) { return !healed_ && one_in(count * calm_); }
   void heal() { healed_ = true; }
+  [[nodiscard]] bool healed() const { return healed_; }
 
  private:
   std::mt19937 random_;
   std::size_t calm_ = any_of<std::size_t>({1, 3, 10, 50});
-  bool healed_ = false;
+  bool healed_ = one_in(8);
 };
 
 }  // namespace simulation

@@ -17,6 +17,7 @@ class Oracle {
     facts_.push_back({key, route, row});
     return facts_.size() - 1;
   }
+  void bar_repeats() { repeats_barred_ = true; }
   void committed(std::size_t message) { facts_[message].committed = true; }
   void refused(std::size_t message) { ++facts_[message].refusals; }
   void acknowledged(std::size_t message) { facts_[message].acknowledged = true; }
@@ -37,6 +38,7 @@ class Oracle {
           earlier.committed && !earlier.waived && earlier.route == fact.route && earlier.key == fact.key;
       require(!precedes || earlier.arrived, "a message overtook an earlier one of its key", message);
     }
+    require(!fact.arrived || !repeats_barred_, "a message was repeated though nothing had failed", message);
     fact.arrived = true;
   }
 
@@ -78,6 +80,7 @@ class Oracle {
 
   std::vector<Fact> facts_;
   std::string breach_;
+  bool repeats_barred_ = false;
 };
 
 inline std::size_t number_of(const outbox::Delivery& message) { return std::stoul(message.message_id); }

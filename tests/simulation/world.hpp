@@ -45,6 +45,8 @@ class World {
 
   /// Returns the breach of a guarantee, or nothing.
   std::string run() {
+    // Of several, one may be kept waiting until its lease has gone to another.
+    if (dice().healed() && relays_.size() == 1) oracle().bar_repeats();
     for (std::size_t steps = dice().any_of<std::size_t>({100, 300, 1000}); steps > 0 && oracle().breach().empty();
          --steps)
       act();

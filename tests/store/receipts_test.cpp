@@ -16,8 +16,9 @@ class Receipts : public OnAnyStore {
 
   [[nodiscard]] Batched in_batches() const {
     return {[this](std::span<const Delivery> batch) {
-      for (const Delivery& message : batch) recorder(message);
-      return std::vector(batch.size(), Outcome::delivered());
+      std::vector<Outcome> outcomes(batch.size());
+      std::ranges::transform(batch, outcomes.begin(), recorder);
+      return outcomes;
     }};
   }
 

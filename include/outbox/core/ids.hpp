@@ -48,6 +48,10 @@ class IdSet {
     for (RowId word = word_of(range.first); word <= word_of(range.last); ++word) add(word, mask(word, range));
   }
 
+  void insert(const IdSet& other) {
+    for (const auto& [word, bits] : other.words_) add(word, bits);
+  }
+
   void erase(RowId id) {
     const auto word = words_.find(word_of(id));
     if (word == words_.end() || (word->second & bit_of(id)) == 0) return;

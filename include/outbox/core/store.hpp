@@ -59,11 +59,12 @@ struct ScanRequest {
   Rows rows = Rows::all;
   bool ask_next_due = false;
   bool ask_receipts = false;
-  IdSet left_out;  ///< These are neither returned nor counted towards the limit.
+  /// These are neither returned nor counted towards the limit.
+  IdSet left_out{};  // NOLINT(readability-redundant-member-init)
 };
 
 /// Acknowledged rows that are still PENDING, as recorded in the database, where that costs far less than marking them.
-/// It is void, and has no ids, once its highest row is gone or finished.
+/// It is void, and has no ids, once its highest row is gone or published.
 using Receipt = std::vector<IdRange>;
 inline constexpr std::size_t max_receipt_rows = 2'000;
 
@@ -98,7 +99,8 @@ struct Moved {
 struct FetchRequest {
   Anchor anchor;
   std::vector<RowId> ids;  ///< Ascending, and at least one.
-  RowList spare;           ///< Rows whose memory may be used again, which saves most of what reading one costs us.
+                           /// Rows whose memory may be used again, which saves most of what reading one costs us.
+  RowList spare{};         // NOLINT(readability-redundant-member-init)
 };
 
 struct FetchResult {

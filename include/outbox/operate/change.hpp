@@ -81,10 +81,10 @@ inline std::size_t change_rows(const Context& at, const Change& change, const st
 
 /// Touches nothing beyond the extent that it showed, whatever is written meanwhile.
 inline Extent apply(const Context& at, const std::vector<Change>& changes, const ChangeOptions& options) {
-  if (changes.front().filter.status == MessageStatus::published) settle_receipts(at);
   Extent extent = extent_of(at, changes, options);
   if (options.progress) options.progress(extent);
   if (options.dry_run || extent.matched == 0) return extent;
+  if (changes.front().filter.status == MessageStatus::published) settle_receipts(at);
   // Deleting finished rows is nothing to a relay. Other changes make it read its waiting keys again, so not too often.
   const bool relay_cares =
       !changes.front().assignments.empty() || changes.front().filter.status == MessageStatus::pending;

@@ -28,9 +28,15 @@ class Walk {
   Walk(const Context& context, const Filter& filter, Order order, IdRange ids = every_id)
       : at_{&context},
         conditions_{conditions_of(filter, context.sql)},
+        published_{filter.status == MessageStatus::published},
         rising_{order == Order::oldest_first},
         left_{ids} {
-    if (filter.status == MessageStatus::pending) delivered_ = in_receipts(context);
+    if (published_ || filter.status == MessageStatus::pending) delivered_ = in_receipts(context);
+    if (published_ && delivered_.size() > 0) {
+      Filter any_status = filter;
+      any_status.status.reset();
+      conditions_ = conditions_of(any_status, context.sql) + " AND NOT " + context.sql.has_status("DEAD");
+    }
     const bool by_status =
         filter.ids.empty() && filter.status.value_or(MessageStatus::published) != MessageStatus::published;
     // Where every row of a lane matches, the limit alone bounds the work.
@@ -57,11 +63,14 @@ class Walk {
     // Rows in receipts may use up the limit, which must not make each step a small one.
     const std::size_t wanted = std::exchange(limit, delivered_.size() > 0 ? std::max<std::size_t>(limit, 2000) : limit);
     std::vector<Match> matches;
+    IdSet unwanted;
     for (const std::string& lane : lanes_) {
-      at_->db.query("SELECT id, size_bytes, " + at_->sql.microseconds_between(at_->sql.epoch, "created_at") + " FROM " +
-                        within(lane, window, conditions_) + std::to_string(limit),
+      at_->db.query("SELECT id, size_bytes, " + at_->sql.microseconds_between(at_->sql.epoch, "created_at") +
+                        ", status FROM " + within(lane, window, conditions_) + std::to_string(limit),
                     [&](SqlRow row) {
-                      matches.push_back({sql_number(row[0]), sql_number<std::size_t>(row[1]),
+                      const RowId id = sql_number(row[0]);
+                      if (row[3] == "PENDING" && delivered_.contains(id) != published_) unwanted.insert(id);
+                      matches.push_back({id, sql_number<std::size_t>(row[1]),
                                          Timestamp{std::chrono::microseconds{sql_number(row[2])}}});
                     });
     }
@@ -75,9 +84,9 @@ class Walk {
       reached = matches.back().id;
     };
     cut_to(limit);
-    std::erase_if(matches, [&](const Match& match) { return delivered_.contains(match.id); });
+    std::erase_if(matches, [&](const Match& match) { return unwanted.contains(match.id); });
     cut_to(wanted);
-    pass(rising_ ? delivered_.end_of_run(reached) : reached);
+    pass(rising_ && !published_ ? delivered_.end_of_run(reached) : reached);
     return matches;
   }
 
@@ -107,7 +116,8 @@ class Walk {
 
   const Context* at_;
   std::string conditions_;
-  IdSet delivered_;
+  bool published_;
+  IdSet delivered_;  ///< Pending, and counted as published.
   bool rising_;
   IdRange left_;
   std::vector<std::string> lanes_;  ///< Each follows FROM, and has an index in the order of `id_`.

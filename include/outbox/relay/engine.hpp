@@ -217,8 +217,8 @@ class Engine {
 
   void claim_lease(Time now, Lock& lock) {
     const bool was_connected = links_.connected(lease_role);
-    if (keeper_.claim(scheduler_.lease().claimed() ? report(now) : "", now, lock) && !was_connected)
-      follower_.reconnect();
+    // A standby makes a report too, so that its first as the holder has something to count from.
+    if (keeper_.claim(report(now), now, lock) && !was_connected) follower_.reconnect();
   }
 
   void read(Time now, Lock& lock) {

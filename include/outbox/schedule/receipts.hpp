@@ -22,18 +22,28 @@ class Receipts {
   /// Enough for 16 million rows side by side.
   static constexpr std::size_t max_bytes = std::size_t{16} << 20U;
 
+  /// Each look at the outbox reads them all.
+  static constexpr std::size_t max_count = 10'000;
+  /// Under a load that never ends, rows must still be marked, and so expire.
+  static constexpr std::chrono::minutes max_deferral{5};
+
   [[nodiscard]] const IdSet& ids() const { return ids_; }
-  [[nodiscard]] bool full() const { return ids_.memory_bytes() >= max_bytes; }
+  /// If so, no more are written until all are settled.
+  [[nodiscard]] bool full(Time now) const {
+    return ids_.memory_bytes() >= max_bytes || count_ >= max_count || now >= full_at_;
+  }
   [[nodiscard]] Time settle_due() const { return settle_at_; }
 
   void written(std::span<const RowId> ids, Time now) {
     for (const RowId id : ids) ids_.insert(id);
     settle_at_ = now + lull;
+    count(now);
   }
 
   void found(const Receipt& receipt, Time now) {
     for (const IdRange& range : receipt) ids_.insert(range);
     settle_at_ = std::min(settle_at_, now + lull);
+    count(now);
   }
 
   /// Without a receipt, none is left.
@@ -50,10 +60,20 @@ class Receipts {
   }
 
   /// The ids may now mean other rows. The next scan tells which receipts still hold.
-  void doubt() { ids_ = {}; }
+  void doubt() {
+    ids_ = {};
+    count_ = 0;
+  }
 
  private:
+  void count(Time now) {
+    ++count_;
+    full_at_ = std::min(full_at_, now + max_deferral);
+  }
+
   IdSet ids_;
+  std::size_t count_ = 0;
+  Time full_at_ = never;
   Time settle_at_ = never;
 };
 

@@ -67,13 +67,15 @@ class Scanner {
     passed_over_ = request.left_out.size();
     // Rows that we know must not use up the limit, or the poll would never get past them. A poll that has far to go
     // takes more, so that a backlog needs few of those.
-    const std::size_t known = known_.within(request.ranges).size();
-    limit_ = known + sizes_.poll_rows + std::min(2 * passed_over_, 25 * sizes_.poll_rows);
+    const IdSet known = known_.within(request.ranges);
+    limit_ = known.size() + sizes_.poll_rows + std::min(2 * passed_over_, 25 * sizes_.poll_rows);
     if (reached_end_) request.rows = ScanRequest::Rows::unshelved;
-    if (reached_end_ && anchor_ && trickle_ && !behind() && known + passed_over_ <= sizes_.trickle_rows &&
-        room >= sizes_.trickle_rows) {
+    const bool few = trickle_ && !behind() && known.size() + passed_over_ <= sizes_.trickle_rows;
+    if (reached_end_ && anchor_ && few && room >= sizes_.trickle_rows) {
       request.rows = ScanRequest::Rows::unshelved_with_content;
-      limit_ = known + sizes_.trickle_rows;
+      // One that is marked before the answer comes would look new, and no fetch would tell us otherwise.
+      request.left_out.insert(known);
+      limit_ = sizes_.trickle_rows;
     }
     request.limit = limit_;
     return request;

@@ -139,6 +139,8 @@ class Scheduler {
     if (std::exchange(commands_, result.commands).value_or(result.commands) == result.commands) return;
     scanner_.hurry_audit();
     for (Route& route : routes_) route.recheck();
+    // The operator may have settled our receipts, and replayed their rows.
+    if (owes_marks()) start_over();
   }
 
   void read_done(FetchResult result, Time now) {
@@ -191,7 +193,7 @@ class Scheduler {
   Marks next_marks(Time now) {
     Marks marks = ledger_.next(now);
     marks.delete_below = delete_below();
-    marks.by_receipt = marks.by_receipt && !receipts_.full() && !scanner_.crowded();
+    marks.by_receipt = marks.by_receipt && !receipts_.full(now) && !scanner_.crowded();
     return marks;
   }
   void hurry_marks() {
@@ -211,7 +213,7 @@ class Scheduler {
     start_over_if_settled();
   }
 
-  /// It takes turns with the marks. It needs no lease, so a relay that stops goes on with it after handing that over.
+  /// Marks go first. It needs no lease, so a relay that stops goes on with it after handing that over.
   [[nodiscard]] Time settle_due(Time now) const {
     if (stopping_) return owes_marks() ? at_once : never;
     return lease_.held(now) ? receipts_.settle_due() : never;

@@ -46,7 +46,7 @@ inline Receipt parse_receipt(std::string_view text) {
 /// A column of the receipt `r`, or NULL if that is void.
 inline std::string unless_void(const std::string& column, const Dialect& sql, const TableName& table) {
   return "(SELECT r." + column + " FROM " + sql.quote_name(table.messages()) + " a" + std::string{sql.by_primary_key} +
-         " WHERE a.id = r.last_id AND a.message_id = r.last_message_id AND a." + sql.has_status("PENDING") + ")";
+         " WHERE a.id = r.last_id AND a.message_id = r.last_message_id AND NOT a." + sql.has_status("PUBLISHED") + ")";
 }
 
 }  // namespace outbox::detail

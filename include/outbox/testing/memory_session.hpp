@@ -203,7 +203,9 @@ class MemorySession final : public StoreSession {
   }
 
   [[nodiscard]] Receipt unless_void(const MemoryTable::StoredReceipt& receipt) const {
-    return intact(receipt.anchor) && table_->pending.contains(receipt.anchor.id) ? receipt.ids : Receipt{};
+    return intact(receipt.anchor) && table_->rows.at(receipt.anchor.id).status != testing::Status::published
+               ? receipt.ids
+               : Receipt{};
   }
 
   void publish(std::span<const RowId> ids, RowId delete_below) {

@@ -41,18 +41,32 @@ inline Owned<rd_kafka_t> new_client(rd_kafka_type_t type, const Settings& settin
   return client;
 }
 
-/// Destroying a client waits for its threads, one of which may be stuck in a name lookup. After
-/// `limit` it is left to finish alone.
-template <class Owner>
-void destroy_within(std::chrono::milliseconds limit, Owner owner) noexcept {
-  try {
-    std::packaged_task<void()> destroy{[owner = std::move(owner)]() mutable { owner.reset(); }};
-    const std::future<void> done = destroy.get_future();
-    std::thread thread = start_thread(std::move(destroy));
-    done.wait_for(limit) == std::future_status::ready ? thread.join() : thread.detach();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): with no thread to be had, it has been destroyed on this one.
+/// Destroying a client waits for its threads, one of which may be stuck in a name lookup. So it happens on a thread of
+/// its own, which is left to finish alone if it has not done so within `limit`.
+class Destruction {
+ public:
+  template <class Owner>
+  Destruction(std::chrono::milliseconds limit, Owner owner) noexcept
+      : deadline_{std::chrono::steady_clock::now() + limit} {
+    try {
+      std::packaged_task<void()> destroy{[owner = std::move(owner)]() mutable { owner.reset(); }};
+      done_ = destroy.get_future();
+      thread_ = start_thread(std::move(destroy));
+    } catch (...) {  // NOLINT(bugprone-empty-catch): with no thread to be had, it has been destroyed on this one.
+    }
   }
-}
+  Destruction(const Destruction&) = delete;
+  Destruction& operator=(const Destruction&) = delete;
+  ~Destruction() {
+    if (thread_.joinable())
+      done_.wait_until(deadline_) == std::future_status::ready ? thread_.join() : thread_.detach();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point deadline_;
+  std::future<void> done_;
+  std::thread thread_;
+};
 
 /// Keeps the complaint of an error event. "All brokers are down" only follows the one that names the cause.
 inline void note_trouble(rd_kafka_event_t* event, std::string& trouble) {

@@ -17,7 +17,7 @@ inline std::vector<Finding> doctor(const Settings& settings, const std::string& 
   const rd_kafka_metadata_t* answer = nullptr;
   const rd_kafka_resp_err_t error = rd_kafka_metadata(client.get(), /*all_topics=*/1, nullptr, &answer, 5000);
   const Owned<const rd_kafka_metadata_t> metadata{answer};
-  destroy_within(std::chrono::milliseconds{250}, std::move(client));
+  const Destruction closing{std::chrono::milliseconds{250}, std::move(client)};
   if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
     return {{Finding::Severity::problem, "broker", "cannot reach " + name + ": " + rd_kafka_err2str(error)}};
 

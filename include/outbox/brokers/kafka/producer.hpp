@@ -38,9 +38,13 @@ class Producer {
   Producer(const Producer&) = delete;
   Producer& operator=(const Producer&) = delete;
 
-  ~Producer() {
+  ~Producer() { begin_closing(); }
+
+  /// Nothing else may be called afterwards. It lets several close side by side.
+  void begin_closing() noexcept {
+    if (!client_) return;
     rd_kafka_purge(handle(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT | RD_KAFKA_PURGE_F_NON_BLOCKING);
-    destroy_within(std::chrono::milliseconds{250}, std::move(client_));
+    closing_.emplace(std::chrono::milliseconds{250}, std::move(client_));
   }
 
   /// Only queues it. An error here is the message's report.
@@ -118,6 +122,7 @@ class Producer {
   [[nodiscard]] rd_kafka_t* handle() const { return client_->handle.get(); }
 
   std::unique_ptr<Client> client_;
+  std::optional<Destruction> closing_;
   bool used_ = false;
   std::size_t under_way_ = 0;
   std::string trouble_;

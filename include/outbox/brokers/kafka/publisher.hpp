@@ -87,8 +87,11 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
   }
 
   void disconnect() noexcept override {
-    producers_ = {};
+    for (const auto& client : producers_) {
+      if (client) client->begin_closing();
+    }
     runs_.reset();
+    producers_ = {};
     waiting_.clear();
   }
 
@@ -145,18 +148,17 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
   }
 
   void collect_runs(Answers& answers) {
-    const Runs::Trouble trouble = runs_ ? runs_->collect(answers) : Runs::Trouble::none;
-    if (trouble == Runs::Trouble::none) return;
-    const std::vector<Run> left = runs_->unanswered();
+    if (!runs_ || runs_->collect(answers)) return;
+    const auto left = runs_->unanswered();
     const Outcome late = Outcome::unavailable(complaint(RD_KAFKA_RESP_ERR__MSG_TIMED_OUT, runs_->producer()));
     runs_.reset();
     // The other producers can tell which message is to blame. A topic that takes no batch would end this one each time.
     no_runs_until_ = std::chrono::steady_clock::now() + std::chrono::seconds{10};
-    for (const Run& run : left) {
-      if (trouble == Runs::Trouble::failure) {
-        send_in_turn(run, answers);
-      } else {
+    for (const auto& [run, is_late] : left) {
+      if (is_late) {
         for (const Delivery* message : run) answers.push_back({message, late});
+      } else {
+        send_in_turn(run, answers);
       }
     }
   }

@@ -42,7 +42,7 @@ class Reader {
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   /// That commits the saved place. If it cannot, the next reader starts a little earlier.
-  ~Reader() { destroy_within(std::chrono::seconds{3}, std::move(client_)); }
+  ~Reader() { const Destruction closing{std::chrono::seconds{3}, std::move(client_)}; }
 
   /// Takes on the partitions that are new, and says whether Kafka answered.
   bool discover(std::chrono::milliseconds timeout) {

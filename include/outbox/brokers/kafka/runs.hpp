@@ -27,7 +27,11 @@ using Run = std::deque<const Delivery*>;
 /// failure ends the producer.
 class Runs {
  public:
-  enum class Trouble { none, failure, timeout };
+  /// Any front part of it may have landed, or may still.
+  struct Unanswered {
+    Run run;
+    bool late;
+  };
 
   Runs(Settings settings, std::shared_ptr<Bell> bell)
       : timeout_{std::stoi(settings.at("message.timeout.ms"))},
@@ -39,8 +43,8 @@ class Runs {
     by_front_.emplace(first, Open{std::move(run), std::chrono::steady_clock::now() + timeout_, false});
   }
 
-  /// Adds what has been delivered. After trouble, only `unanswered` is of use.
-  Trouble collect(std::vector<Answer>& answers) {
+  /// Adds what has been delivered. False after a failure or a timeout, when only `unanswered` is of use.
+  bool collect(std::vector<Answer>& answers) {
     std::vector<Report> reports;
     producer_.collect(reports);
     for (const auto& [message, error, partition] : reports) {
@@ -56,16 +60,15 @@ class Runs {
       by_front_.insert(std::move(entry));
     }
     const Time now = std::chrono::steady_clock::now();
-    if (failed_ || producer_.fatal_error()) return Trouble::failure;
-    const bool late = std::ranges::any_of(by_front_, [&](const auto& entry) { return entry.second.deadline <= now; });
-    return late ? Trouble::timeout : Trouble::none;
+    return !failed_ && !producer_.fatal_error() &&
+           std::ranges::none_of(by_front_, [&](const auto& entry) { return entry.second.deadline <= now; });
   }
 
-  /// Any front part of each may have landed, or may still.
-  [[nodiscard]] std::vector<Run> unanswered() const {
-    std::vector<Run> runs;
+  [[nodiscard]] std::vector<Unanswered> unanswered() const {
+    const Time now = std::chrono::steady_clock::now();
+    std::vector<Unanswered> runs;
     runs.reserve(by_front_.size());
-    for (const auto& [front, open] : by_front_) runs.push_back(open.run);
+    for (const auto& [front, open] : by_front_) runs.push_back({open.run, open.deadline <= now});
     return runs;
   }
 

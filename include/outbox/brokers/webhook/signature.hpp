@@ -49,21 +49,16 @@ class Signer {
 
   /// The value of `webhook-signature`.
   [[nodiscard]] std::string sign(std::span<const std::string> keys, const std::string& id, const std::string& timestamp,
-                                 const std::string& body) {
+                                 const std::string& body) const {
     const std::string prefix = id + '.' + timestamp + '.';
     std::string all;
     for (const std::string& key : keys) {
       std::array<unsigned char, 32> digest{};
       std::array<unsigned char, 45> base64{};
-      // Without a key it keeps the last, and the work that went into that.
-      const bool is_set = key == key_;
-      if (!is_set) key_.clear();
-      require(EVP_MAC_init(context_.get(), is_set ? nullptr : unsigned_bytes(key), is_set ? 0 : key.size(), nullptr) ==
-                  1 &&
+      require(EVP_MAC_init(context_.get(), unsigned_bytes(key), key.size(), nullptr) == 1 &&
               EVP_MAC_update(context_.get(), unsigned_bytes(prefix), prefix.size()) == 1 &&
               EVP_MAC_update(context_.get(), unsigned_bytes(body), body.size()) == 1 &&
               EVP_MAC_final(context_.get(), digest.data(), nullptr, digest.size()) == 1);
-      key_ = key;
       const int size = EVP_EncodeBlock(base64.data(), digest.data(), digest.size());
       (all += all.empty() ? "v1," : " v1,").append(base64.begin(), base64.begin() + size);
     }
@@ -80,7 +75,6 @@ class Signer {
   }
 
   std::unique_ptr<EVP_MAC_CTX, Free> context_;
-  std::string key_;
 };
 
 /// A dot would blur what is signed, and a header holds only some ASCII, so the rest is percent-encoded.
