@@ -103,8 +103,9 @@ TEST_F(Streams, run_ends_at_a_command_that_redis_rejects_with_or_without_the_rig
     // The sixth command is rejected as one would be while memory is short, and the seventh would be accepted.
     Proxy proxy{redis_server().port};
     std::vector<Delivery> run = run_to(name, 10);
-    proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
-      if (const auto at = bytes.find(run[5].message_id); at != std::string::npos) bytes[bytes.rfind("XADD", at)] = 'Y';
+    proxy.set([id = run[5].message_id](Proxy::Flow flow, std::string& bytes) {
+      if (const auto at = bytes.find(id); flow == Proxy::Flow::to_server && at != std::string::npos)
+        bytes[bytes.rfind("XADD", at)] = 'Y';
       return Proxy::Verdict::pass;
     });
     const Texts lines = send(outbox::RedisPublisher{redis_server().as(name + ":s3cret").at(proxy.port()).url()}, run);

@@ -68,7 +68,8 @@ class Scanner {
     // Rows that we know must not use up the limit, or the poll would never get past them. A poll that has far to go
     // takes more, so that a backlog needs few of those.
     const IdSet known = known_.within(request.ranges);
-    limit_ = known.size() + sizes_.poll_rows + std::min(2 * passed_over_, 25 * sizes_.poll_rows);
+    limit_ =
+        known.size() + sizes_.poll_rows + std::min(2 * passed_over_ + 5 * wasted_microseconds_, 25 * sizes_.poll_rows);
     if (reached_end_) request.rows = ScanRequest::Rows::unshelved;
     const bool few = trickle_ && !behind() && known.size() + passed_over_ <= sizes_.trickle_rows;
     if (reached_end_ && anchor_ && few && room >= sizes_.trickle_rows) {
@@ -141,6 +142,7 @@ class Scanner {
     if (!found.empty() && found.back() == every_id.last) found.pop_back();
     gaps_.fill(found);
     cut_short_ = pending.size() >= limit_;
+    wasted_microseconds_ = wasted_on(pending.size(), now);
     reached_end_ = reached_end_ || !cut_short_;
 
     timer_.polled(!found.empty(), cut_short_, now);
@@ -161,9 +163,19 @@ class Scanner {
     }
     const bool more = pending.size() == sizes_.audit_rows;
     audit_from_ = more ? pending.back().id : every_id.first;
-    const Duration rest = more || !timer_.followed() ? audit_interval : 5 * audit_interval;
+    // Polls wait for it, so it may waste a two-hundredth of the time.
+    const Duration rest =
+        std::clamp<Duration>(200 * std::chrono::microseconds{wasted_on(pending.size(), now)},
+                             more || !timer_.followed() ? audit_interval : 5 * audit_interval, 30 * audit_interval);
     hurried_ = hurried_ && more;
     next_audit_ = now + (hurried_ || (found && more) ? std::min<Duration>(poll_interval_, shortest_rest) : rest);
+  }
+
+  /// What the last scan took beyond a microsecond a row. While somebody holds an old snapshot, the index keeps an entry
+  /// for each row that has been marked since, and a scan has to pass over those.
+  [[nodiscard]] std::size_t wasted_on(std::size_t rows, Time now) const {
+    const auto took = static_cast<std::size_t>((now - asked_at_) / std::chrono::microseconds{1});
+    return took - std::min(took, rows);
   }
 
   bool admit(RowRef ref) {
@@ -183,6 +195,7 @@ class Scanner {
   bool cut_short_ = false;
   bool trickle_ = true;
   std::size_t passed_over_ = 0;
+  std::size_t wasted_microseconds_ = 0;
 
   PollTimer timer_;
   Pacer pacer_;
