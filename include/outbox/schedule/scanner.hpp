@@ -171,11 +171,11 @@ class Scanner {
     next_audit_ = now + (hurried_ || (found && more) ? std::min<Duration>(poll_interval_, shortest_rest) : rest);
   }
 
-  /// What the last scan took beyond a microsecond a row. While somebody holds an old snapshot, the index keeps an entry
-  /// for each row that has been marked since, and a scan has to pass over those.
+  /// What the last scan took beyond a generous 3 microseconds a row. While somebody holds an old snapshot, the index
+  /// keeps an entry for each row that has been marked since, and a scan has to pass over those.
   [[nodiscard]] std::size_t wasted_on(std::size_t rows, Time now) const {
     const auto took = static_cast<std::size_t>((now - asked_at_) / std::chrono::microseconds{1});
-    return took - std::min(took, rows);
+    return took - std::min(took, 3 * rows);
   }
 
   bool admit(RowRef ref) {

@@ -50,8 +50,8 @@ struct Dialect {
   std::string_view by_status;
   /// The id as the index of unfinished rows has it.
   std::string_view indexed_id;
-  /// The status, for a test that is to leave the choice of index to the ids.
-  std::string_view unindexed_status;
+  /// A test that leaves the choice of index to the ids.
+  std::string (*has_status)(std::string_view status);
   /// What follows FROM to give, as `m`, at least the first `limit` pending rows in the ranges.
   std::string (*pending_rows)(const std::string& table, std::string_view shelved, std::span<const IdRange> ranges,
                               std::size_t limit);
@@ -89,9 +89,6 @@ struct Dialect {
     return plus_microseconds(now, std::to_string(-age.count()));
   }
   [[nodiscard]] std::string microseconds_until(std::string_view time) const { return microseconds_between(now, time); }
-  [[nodiscard]] std::string has_status(std::string_view status) const {
-    return std::string{unindexed_status}.append(" = '").append(status).append("'");
-  }
 };
 
 }  // namespace outbox::detail

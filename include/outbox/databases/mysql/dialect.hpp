@@ -1,4 +1,6 @@
 #pragma once
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -46,7 +48,12 @@ inline constexpr Dialect dialect{
     .by_time = " FORCE INDEX (by_time)",
     .by_status = " FORCE INDEX (by_status)",
     .indexed_id = "id",
-    .unindexed_status = "status",
+    // Comparing an ENUM with text goes through the collation, for each row.
+    .has_status =
+        [](std::string_view status) {
+          constexpr std::array<std::string_view, 3> in_the_enum{"PENDING", "PUBLISHED", "DEAD"};
+          return "status = " + std::to_string(std::ranges::find(in_the_enum, status) - in_the_enum.begin() + 1);
+        },
     .pending_rows =
         [](const std::string& table, std::string_view shelved, std::span<const IdRange> ranges, std::size_t limit) {
           return table + " m FORCE INDEX (by_status) WHERE status = 'PENDING' AND shelved = " + std::string{shelved} +

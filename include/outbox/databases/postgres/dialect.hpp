@@ -72,7 +72,7 @@ inline constexpr Dialect dialect{
     .by_status = "",
     .indexed_id = "id + 0",
     // Disguised, or a planner that takes the pending rows to be few would go through them all.
-    .unindexed_status = "status || ''",
+    .has_status = [](std::string_view status) { return std::string{"status || '' = '"}.append(status) + "'"; },
     .pending_rows = pending_rows,
     .delete_listed =
         [](const std::string& table, std::string_view /*hint*/, const std::string& column, const std::string& list) {
