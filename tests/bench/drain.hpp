@@ -39,6 +39,8 @@ inline void drain(const auto& bed, long count, const Sink& sink, Until until, Dr
     drains.cpu.push_back(relay.cpu_seconds() * 1e6 / static_cast<double>(count));
     drains.megabytes.push_back(relay.peak_megabytes());
   }
+  // The relay was killed, and the next is not to wait for its lease.
+  bed.db.run("UPDATE outbox_messages_state SET lease_holder = NULL, lease_expires_at = NULL");
   require(until == Until::settled ? bed.db.pending() == 0 : outbox::Operations{bed.store}.status().pending == 0,
           "rows are still pending");
   sink.audit(count);

@@ -18,7 +18,7 @@ using namespace outbox::detail;
 
 class Session final : public StoreSession {
   template <class Result, class... Parameters, class... Arguments>
-  Result call(std::string_view name, Result (StoreSession::*method)(Parameters...), Arguments... arguments) {
+  Result call(std::string_view name, Result (StoreSession::*method)(Parameters...), const Arguments&... arguments) {
     const auto result = std::make_shared<Result>();
     around_(name, [=, real = real_] { *result = ((*real).*method)(arguments...); });
     return std::move(*result);
@@ -35,7 +35,7 @@ class Session final : public StoreSession {
   void report(const std::string& text) override { real_->report(text); }
 
   ScanResult scan(const ScanRequest& request) override { return call("scan", &StoreSession::scan, request); }
-  FetchResult fetch(FetchRequest request) override { return call("fetch", &StoreSession::fetch, std::move(request)); }
+  FetchResult fetch(FetchRequest request) override { return call("fetch", &StoreSession::fetch, request); }
   void mark(const Marks& marks) override {
     around_(marks.by_receipt ? "receipt" : "mark", [marks, real = real_] { real->mark(marks); });
   }

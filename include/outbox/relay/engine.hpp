@@ -222,7 +222,8 @@ class Engine {
   }
 
   void read(Time now, Lock& lock) {
-    std::visit([&](auto request) { read(std::move(request), lock); }, scheduler_.next_read(now));
+    std::visit([&](auto&& request) { read(std::forward<decltype(request)>(request), lock); },
+               scheduler_.next_read(now));
     if (scheduler_.full()) reporter_.waiting_memory_full(now);
   }
 

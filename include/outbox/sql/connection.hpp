@@ -33,9 +33,8 @@ class SqlConnection {
 template <class Number = std::int64_t>
 Number sql_number(std::string_view field) {
   Number number{};
-  const char* end = field.data() + field.size();
-  const auto result = std::from_chars(field.data(), end, number);
-  if (result.ec == std::errc{} && result.ptr == end) return number;
+  const auto result = std::from_chars(field.data(), field.data() + field.size(), number);
+  if (result.ec == std::errc{} && result.ptr == field.data() + field.size()) return number;
   throw Error{ErrorKind::database, "the database gave '" + printable(field, 40) + "' where a number belongs"};
 }
 

@@ -114,7 +114,7 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
   std::unique_ptr<Producer>& producer(Lane lane) { return producers_.at(static_cast<std::size_t>(lane)); }
 
   void send(const Delivery& message, Answers& answers) {
-    if (auto why = obstacle(message)) return answer(message, Outcome::refused(std::move(*why)), answers);
+    if (auto why = obstacle(message)) return fail(message, Outcome::refused(std::move(*why)), answers);
     produce(message.payload.size() > large_bytes ? Lane::single : usual_lane_, message, answers);
   }
 
@@ -138,13 +138,17 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
     send(*first, answers);
   }
 
-  void answer(const Delivery& message, Outcome outcome, Answers& answers) {
-    const bool delivered = outcome.kind == Outcome::Kind::delivered;
+  /// For a message that has not been delivered, and so for all that wait for it.
+  void fail(const Delivery& message, Outcome outcome, Answers& answers) {
     answers.push_back({&message, std::move(outcome)});
-    auto rest = waiting_.extract(&message);
+    const auto rest = waiting_.extract(&message);
     if (rest.empty()) return;
-    if (delivered) return send_in_turn(std::move(rest.mapped()), answers);
     for (const Delivery* next : rest.mapped()) answers.push_back({next, detail::behind_a_failure()});
+  }
+
+  void succeed(const Delivery& message, Answers& answers) {
+    answers.push_back({&message, Outcome::delivered()});
+    if (auto rest = waiting_.extract(&message)) send_in_turn(std::move(rest.mapped()), answers);
   }
 
   void collect_runs(Answers& answers) {
@@ -172,7 +176,7 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
       client = std::make_unique<Producer>(settings, bell_);
     }
     const rd_kafka_resp_err_t error = client->produce(message);
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) answer(message, judge(message, error, *client), answers);
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) fail(message, judge(message, error, *client), answers);
   }
 
   void collect(Answers& answers) {
@@ -189,10 +193,12 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
         client.reset();
       }
       for (const auto& [message, error, partition] : reports) {
-        if (lane != Lane::single && about_a_batch(error)) {
+        if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
+          succeed(*message, answers);
+        } else if (lane != Lane::single && about_a_batch(error)) {
           produce(Lane::single, *message, answers);
         } else {
-          answer(*message, judge(*message, error, *client), answers);
+          fail(*message, judge(*message, error, *client), answers);
         }
       }
     }
@@ -211,8 +217,6 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
 
   /// Only errors known to be about the message or its topic are refusals. After any other it may be in the log.
   [[nodiscard]] Outcome judge(const Delivery& message, rd_kafka_resp_err_t error, const Producer& client) const {
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return Outcome::delivered();
-
     if (about_a_batch(error) || about_a_topic(error)) {
       return Outcome::refused(name_ + " rejects " + std::to_string(message.payload.size()) + " bytes for the topic '" +
                               message.destination + "': " + rd_kafka_err2str(error));
