@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace simulation {
 class Fiber {
  public:
   Fiber() {
-    getcontext(&own_);
+    if (getcontext(&own_) != 0) throw std::runtime_error{"cannot make a fiber"};
     own_.uc_stack = {stack_.data(), 0, stack_.size()};
     makecontext(&own_, &serve, 0);
   }

@@ -19,7 +19,7 @@ class Service {
   void write() {
     Open& open = transactions_.at(dice_->below(transactions_.size()));
     if (dice_->one_in(12)) return open.clear();
-    for (std::size_t count = dice_->any_of<std::size_t>({0, 1, 1, 2, burst_}); count > 0; --count) insert(open);
+    for (auto count = dice_->any_of<std::size_t>({0, 1, 1, 2, burst_}); count > 0; --count) insert(open);
     // The first stays open for long.
     if (dice_->one_in(&open == transactions_.data() ? 6 : 2)) commit(open);
   }

@@ -47,8 +47,7 @@ class World {
   std::string run() {
     // Of several, one may be kept waiting until its lease has gone to another.
     if (dice().healed() && relays_.size() == 1) oracle().bar_repeats();
-    for (std::size_t steps = dice().any_of<std::size_t>({100, 300, 1000}); steps > 0 && oracle().breach().empty();
-         --steps)
+    for (auto steps = dice().any_of<std::size_t>({100, 300, 1000}); steps > 0 && oracle().breach().empty(); --steps)
       act();
     if (dice().one_in(50)) sit_out_an_outage();
     if (oracle().breach().empty()) heal_and_drain();

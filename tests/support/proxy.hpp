@@ -164,7 +164,7 @@ class Proxy {
   int server_port_;
   int listener_;
   int port_ = 0;
-  std::atomic<std::chrono::microseconds> delay_{};
+  std::atomic<std::chrono::microseconds> delay_;
   std::atomic<bool> closing_ = false;
   std::atomic<int> connections_ = 0;
   std::atomic<unsigned> generation_ = 0;
