@@ -76,8 +76,12 @@ endif()
 outbox_program(simulation simulation/main.cpp)
 target_compile_options(simulation PRIVATE -UNDEBUG -D_GLIBCXX_ASSERTIONS)
 # A sanitized build is not optimised. ThreadSanitizer has nothing to find in one thread.
+set(seeds 10000)
+if(OUTBOX_SANITIZE)
+  set(seeds 300)
+endif()
 if(NOT OUTBOX_SANITIZE STREQUAL "thread")
-  add_test(NAME simulation COMMAND simulation $<IF:$<BOOL:${OUTBOX_SANITIZE}>,300,10000>)
+  add_test(NAME simulation COMMAND simulation ${seeds})
   set_tests_properties(simulation PROPERTIES LABELS unit TIMEOUT 600)
 endif()
 

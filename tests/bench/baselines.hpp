@@ -90,7 +90,8 @@ inline void textbook_poller(const Bed& bed, std::size_t per_update) {
       redis.append(row);
       redis.await_reply();
       outbox::detail::add_to_list(ids, row[0]);
-      if (++count % per_update != 0 && count < page.rows().size()) continue;
+      ++count;
+      if (count % per_update != 0 && count < page.rows().size()) continue;
       bed.db.run("UPDATE outbox_messages SET status = 'PUBLISHED', published_at = UTC_TIMESTAMP(6) WHERE id IN (" +
                  std::exchange(ids, {}) + ")");
     }

@@ -89,7 +89,7 @@ class Service {
     const auto end = began + (quick() ? 5s : 12s);
     std::vector<std::future<void>> writers;
     writers.reserve(16);
-    for (int writer = 0; writer < 16; ++writer) {
+    for (long writer = 0; writer < 16; ++writer) {
       writers.push_back(std::async(std::launch::async, [&, writer] {
         const Sql db{url()};
         for (long number = 1; Clock::now() < end; ++number, ++committed) {

@@ -37,8 +37,8 @@ class WatermillBed {
   }
 
   /// Returns the last message's id.
-  std::string write(const Sql& writer,
-                    const std::vector<outbox::Message>& messages) const {  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  std::string write(const Sql& writer, const std::vector<outbox::Message>& messages) const {
     std::string rows;
     std::string id;
     for (const outbox::Message& one : messages) {
