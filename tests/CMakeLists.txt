@@ -20,7 +20,7 @@ function(outbox_program name)
     target_compile_definitions(${name} PRIVATE
       OUTBOX_SERVER_SCRIPT="${PROJECT_SOURCE_DIR}/tools/dev/server" OUTBOX_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
   endif()
-  if(name MATCHES "^(store_tests|operate_tests|postgres_tests|tool_tests|demo|bench)$")
+  if(name MATCHES "^(store_tests|operate_tests|postgres_tests|tool_tests|property_tests|fuzz|demo|bench|chaos_writer)$")
     target_link_libraries(${name} PRIVATE outbox::postgres)
   endif()
 endfunction()
@@ -54,12 +54,13 @@ function(outbox_tests label)
     NO_PRETTY_VALUES PROPERTIES LABELS ${label} TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
 
-foreach(label unit store operate integration postgres broker tool)
+foreach(label unit property store operate integration postgres broker tool)
   outbox_tests(${label})
 endforeach()
 target_link_libraries(operate_tests PRIVATE outbox::dashboard outbox::webhook) # The latter for libcurl.
 outbox_link_brokers(broker_tests)
 outbox_link_brokers(tool_tests)
+outbox_link_brokers(property_tests)
 add_dependencies(tool_tests outboxctl orders travel)
 
 set(OUTBOX_WRAPPERS "" CACHE PATH "The prefix of Boost and libpqxx, for the tests of the adapters")
@@ -85,6 +86,17 @@ if(NOT OUTBOX_SANITIZE STREQUAL "thread")
   set_tests_properties(simulation PROPERTIES LABELS unit TIMEOUT 600)
 endif()
 
+# `./dev fuzz` builds it with clang.
+outbox_program(fuzz fuzz/main.cpp)
+outbox_link_brokers(fuzz)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+
+outbox_program(chaos_writer chaos/writer.cpp)
+add_dependencies(chaos_writer outboxctl)
+add_test(NAME chaos COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/chaos/run ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+  --seed 1 --faults 20 --messages 20000 --rate 500)
+set_tests_properties(chaos PROPERTIES LABELS chaos TIMEOUT 1200)
+
 outbox_program(demo demo/main.cpp)
 target_include_directories(demo PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(demo PRIVATE outbox::dashboard)
@@ -105,6 +117,5 @@ add_dependencies(bench outboxctl)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 set_tests_properties(package PROPERTIES LABELS tool TIMEOUT 600)
-# Never built here. They give the linter their flags.
+# Never built here. It gives the linter its flags.
 outbox_program(package_service package/service.cpp)
-outbox_program(fuzz_binlog fuzz/binlog.cpp)

@@ -26,7 +26,7 @@ inline void brokers_part() {
   heading("Drain messages of 256 bytes on 1,000 keys from MySQL into each broker: relay, bare client");
   double redis_rate = 0;
   for (const auto& [make_sink, bare_client, full_count] :
-       {Contest{redis_sink, bare::redis, 400'000}, Contest{kafka_sink, bare::kafka, 400'000},
+       {Contest{redis_sink, bare::redis, 1'000'000}, Contest{kafka_sink, bare::kafka, 1'000'000},
         Contest{rabbitmq_sink, bare::rabbitmq, 160'000}, Contest{webhook_sink, bare::webhook, 160'000}}) {
     const long count = sized(full_count);
     Runs bare;

@@ -1,5 +1,6 @@
 // What must hold for each publisher alike. A new one needs a line in `kinds`.
 #include "support/brokers.hpp"
+#include "support/hangs.hpp"
 
 namespace support {
 namespace {
@@ -97,6 +98,39 @@ TEST_P(Proxied, idle_connections_closed_by_database_and_broker_cost_no_failure) 
   EXPECT_TRUE(all_in_order(arrivals(destination, 1), 3));
   EXPECT_FALSE(has(log.text(), "unavailable"));
   EXPECT_EQ(db.count("attempts > 0"), 0);
+}
+
+TEST_P(Proxied, relay_can_be_destroyed_at_any_step_of_a_send) {
+  Proxy proxy = new_proxy();
+  db.commit(bound_for(destination, numbered(3, 1)));
+  outbox::RelayOptions options = quick();
+  options.stop_deadline = 100ms;
+  // A stop this short may leave the lease taken.
+  options.lease = 1s;
+  destroy_at_every_hang(
+      proxy, [&] { return start(store, broker->publisher(direct.at(proxy.port()).url(), 5min), options); },
+      [&] { return db.pending() == 0; });
+  EXPECT_TRUE(all_in_order(arrivals(destination, 1), 3, SIZE_MAX));
+  EXPECT_EQ(db.count("attempts > 0"), 0);
+}
+
+TEST_P(Proxied, stop_with_1000_in_flight_while_broker_and_database_are_silent_leaves_them_pending) {
+  Proxy database{address.port};
+  Proxy proxy = new_proxy();
+  outbox::RelayOptions options = quick();
+  options.stop_deadline = 500ms;
+  auto relay = start(outbox::MySqlStore{address.at(database.port()).url(), {.timeout = 1h}},
+                     broker->publisher(direct.at(proxy.port()).url(), 5min), options);
+  db.commit(bound_for(destination, numbered(1, 1)));
+  ASSERT_TRUE(drains());
+  proxy.set(Proxy::Verdict::swallow);
+  db.commit(bound_for(destination, numbered(1000, 1000)));
+  ASSERT_TRUE(eventually([&] { return relay.stats().buffered_bytes > 2800; })) << "all are read";
+  database.set(Proxy::Verdict::swallow);
+  const auto began = Clock::now();
+  relay.stop();
+  EXPECT_LT(seconds_since(began), 5) << "ten times the deadline";
+  EXPECT_EQ(db.count("status = 'PENDING' AND attempts = 0"), 1000);
 }
 
 TEST_P(Publishers, hundred_messages_over_two_destinations_arrive_once_and_stay_so) {

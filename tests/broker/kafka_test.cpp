@@ -125,6 +125,37 @@ TEST_F(KafkaTopics, run_that_gets_no_answer_is_unavailable) {
     EXPECT_TRUE(is(line, "unavailable", "timed out"));
 }
 
+using ExclusiveKafka = KafkaTopics;
+
+TEST_F(ExclusiveKafka, first_batch_that_fails_while_the_second_lands_is_not_reported_as_delivered) {
+  Kafka::create_topic(name);
+  // One partition, and two keys, so that neither waits for the other.
+  std::vector<Delivery> batch{to(name), to(name)};
+  for (Delivery& message : batch) {
+    message.aggregate_type = message.payload = message.message_id;
+    message.aggregate_id = "same";
+  }
+  // Brokers check the first sequence number only in an empty partition.
+  Delivery earlier = to(name);
+  earlier.aggregate_id = "same";
+  ASSERT_EQ(send(publisher, {earlier}), Texts{"delivered"});
+
+  Proxy proxy{server_address("kafka", "behind-proxy").port, server_address("kafka", "proxy").port};
+  proxy.delay_by(20ms);
+  std::atomic<bool> misled = false;
+  proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
+    // For a topic that it does not have, the broker answers as it would during an election: try again.
+    if (has(bytes, batch[0].payload) && !misled.exchange(true)) bytes[bytes.find(name)] = '_';
+    return Proxy::Verdict::pass;
+  });
+  const Texts lines = send(KafkaPublisher{server.at(proxy.port()).url("?batch.num.messages=1")}, batch);
+  ASSERT_TRUE(misled);
+  const Texts stored = payloads(Kafka::read(name));
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    EXPECT_TRUE(lines[i].starts_with("unavailable") || std::ranges::count(stored, batch[i].payload) > 0) << lines[i];
+  }
+}
+
 TEST_F(KafkaTopics, unknown_topic_delays_no_other_key_is_refused_and_is_found_once_it_exists) {
   Kafka::create_topic(name);
   Message early = order("early", "1");

@@ -209,7 +209,17 @@ TEST_F(ExclusiveStreams, payload_over_the_servers_limit_is_refused_and_costs_its
     const Texts lines = send(fresh, {to(""), to("", 2U << 20U), to("", 1'000'001), to("")});
     EXPECT_TRUE(has(lines.at(1), "refused: the payload has 2097152 bytes"));
     EXPECT_EQ(std::ranges::count(lines, "delivered"), 3);
+    Redis{}.call({"CONFIG", "SET", setting, "4mb"});
+    EXPECT_EQ(send(fresh, {to("", 2U << 20U)}), Texts{"delivered"}) << "once the limit is raised";
   }
+}
+
+TEST(RedisOnTheHostsThread, write_to_a_dead_socket_raises_no_sigpipe) {
+  const auto before = std::signal(SIGPIPE, SIG_DFL);
+  outbox::detail::redis::Connection redis{outbox::detail::redis::parse_settings(redis_server().url(), {}), {}};
+  shutdown(redis.socket().fd(), SHUT_RDWR);
+  EXPECT_TRUE(fails(ErrorKind::connection_lost, "Broken pipe", [&] { redis.call({"PING"}); }));
+  EXPECT_EQ(std::signal(SIGPIPE, before), SIG_DFL);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace support {
 namespace {
 
-using outbox::detail::Anchor;
+using outbox::detail::RowName;
 using Confirm = OnServers;
 
 TEST_F(Confirm, compares_message_ids_as_bytes_and_leaves_dead_rows_dead) {
@@ -13,7 +13,7 @@ TEST_F(Confirm, compares_message_ids_as_bytes_and_leaves_dead_rows_dead) {
   for (Message& message : messages) message.message_id = "É'" + message.payload + std::string(100, 'x');
   const Texts ids = commit(messages);
   db.run("UPDATE outbox_messages SET status = 'DEAD' WHERE id = 4");
-  std::vector<Anchor> rows;
+  std::vector<RowName> rows;
   for (const std::string& id : ids) rows.push_back({std::ssize(rows) + 1, id});
   rows[0].message_id += ' ';
   rows[1].message_id.back() = 'X';
@@ -27,7 +27,7 @@ TEST_F(Confirm, waits_for_a_row_that_is_in_the_log_and_not_yet_in_the_table) {
   const auto session = store.backend().connect({});
   EXPECT_TRUE(has(session->identity(), name + "/outbox_messages"));
   db.run("BEGIN");
-  std::vector<Anchor> rows;
+  std::vector<RowName> rows;
   for (const std::string& id : outbox::OutboxWriter{db.get()}.write(numbered(3, 1)))
     rows.push_back({std::ssize(rows) + 1, id});
   auto waiting = std::async(

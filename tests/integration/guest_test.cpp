@@ -1,8 +1,8 @@
 // Guarantee 6: the relay is a good guest in the process and in the database.
 #include <atomic>
-#include <filesystem>
 
 #include "support/fixture.hpp"
+#include "support/hangs.hpp"
 
 namespace support {
 namespace {
@@ -81,8 +81,7 @@ TEST_F(Guest, stop_ends_while_the_database_never_greets) {
     EXPECT_EQ(log.text(), "");
   }
   // The abandoned attempt ends by itself once the socket does.
-  const auto threads = [] { return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {}); };
-  EXPECT_TRUE(eventually([&] { return threads() <= 2; }));
+  EXPECT_TRUE(eventually([] { return thread_count() <= 2; }));
 }
 
 TEST_F(Guest, database_outage_costs_few_connections_and_log_lines) {

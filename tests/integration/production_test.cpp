@@ -41,7 +41,7 @@ TEST_F(Production, documented_grants_are_enough_for_each_job) {
   ASSERT_TRUE(arrive(2));
   EXPECT_TRUE(drains());
   EXPECT_EQ(limited.backend().connect({})->sweep({outbox::detail::every_id, 0ms}).deleted, 2U);
-  leave_receipt(limited, {"gone"}, {1});
+  leave_void_receipt(limited);
   EXPECT_NO_THROW(limited.backend().connect({})->settle(0));
 }
 

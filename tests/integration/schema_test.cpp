@@ -98,6 +98,14 @@ TEST_F(Schema, any_program_may_insert_a_minimal_row_and_the_times_are_utc) {
       2);
 }
 
+TEST_F(Schema, row_whose_time_is_all_zeros_is_delivered_and_marked) {
+  db.run("SET sql_mode = ''");
+  db.run("INSERT INTO outbox_messages (aggregate_type, payload, created_at) VALUES ('Order', '1', 0)");
+  const auto relay = relay_to_recorder();
+  ASSERT_TRUE(drains()) << log.text();
+  EXPECT_TRUE(all_in_order(recorder.delivered(), 1));
+}
+
 TEST_F(Schema, value_that_means_nothing_is_rejected_even_outside_strict_mode) {
   db.run("SET sql_mode = ''");
   for (const char* status : {"'new'", "''", "0"}) EXPECT_FALSE(accepts("status", status)) << status;

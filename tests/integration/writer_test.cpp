@@ -225,6 +225,17 @@ TEST_F(Writer, guard_rolls_back_when_its_messages_cannot_be_written) {
   EXPECT_EQ(db.value("SELECT SUM(n) FROM locks"), "0");
 }
 
+TEST_F(Writer, guard_rolls_back_when_a_message_cannot_be_scheduled_unless_it_is_invalid) {
+  db.run("DROP TABLE outbox_messages_scheduled");
+  outbox::Transaction transaction{db.get()};
+  transaction.write(order(1, "1"));
+  EXPECT_TRUE(fails(ErrorKind::invalid_message, "aggregate_type", [&] { transaction.schedule({}, 1s); }));
+  transaction.flush();
+  EXPECT_TRUE(fails(ErrorKind::schema, "scheduled", [&] { transaction.schedule(order(1, "2"), 1s); }));
+  EXPECT_TRUE(fails(ErrorKind::not_in_transaction, "has ended", [&] { transaction.commit(); }));
+  EXPECT_EQ(db.count(), 0);
+}
+
 TEST_F(Writer, guard_commits_once_unread_results_are_read) {
   outbox::Transaction transaction{db.get()};
   transaction.write(order(1, "1"));

@@ -19,7 +19,7 @@ std::vector<std::int64_t> ids_on(const outbox::MessagePage& page) {
 TEST_F(InReceipts, rows_are_neither_counted_nor_listed_nor_skipped_as_pending) {
   add_old("PENDING", 3);
   db->write(numbered(3, 1));
-  leave_receipt(store, database->run("SELECT message_id FROM outbox_messages ORDER BY id"), {1, 2, 3, 5});
+  leave_receipt(store, {1, 2, 3, 5});
   const outbox::OutboxStatus status = operations.status({.stall_after = 1h});
   EXPECT_EQ(status.pending, 2U);
   EXPECT_LT(status.oldest_pending_age.value_or(24h), 1h);
@@ -36,7 +36,8 @@ TEST_F(InReceipts, rows_are_neither_counted_nor_listed_nor_skipped_as_pending) {
 }
 
 TEST_F(InReceipts, void_one_hides_nothing) {
-  leave_receipt(store, db->write(numbered(2, 1)), {1, 2});
+  db->write(numbered(2, 1));
+  leave_receipt(store, {1, 2});
   database->truncate();
   db->write(numbered(2, 1));
   EXPECT_EQ(operations.status().pending, 2U);
@@ -44,7 +45,8 @@ TEST_F(InReceipts, void_one_hides_nothing) {
 }
 
 TEST_F(InReceipts, rows_are_replayed_and_published_when_their_receipt_was_written) {
-  leave_receipt(store, db->write(numbered(3, 1)), {1, 2, 3});
+  db->write(numbered(3, 1));
+  leave_receipt(store, {1, 2, 3});
   database->run("UPDATE outbox_messages_receipts SET created_at = '2021-06-01 12:00:00'");
   EXPECT_EQ(operations.replay({.ids = {1, 3}}).changed, 2U);
   EXPECT_EQ(count("published_at = '2021-06-01 12:00:00'"), 1);
@@ -54,7 +56,8 @@ TEST_F(InReceipts, rows_are_replayed_and_published_when_their_receipt_was_writte
 }
 
 TEST_F(InReceipts, one_that_another_settles_first_does_not_undo_a_replay) {
-  leave_receipt(store, db->write(numbered(2, 1)), {1, 2});
+  db->write(numbered(2, 1));
+  leave_receipt(store, {1, 2});
   // The end of another's settling and replaying, which the relay's own settling has to wait for.
   db->begin();
   db->run("DELETE FROM outbox_messages_receipts");

@@ -58,6 +58,18 @@ TEST_F(PgConnect, passes_over_hosts_that_are_silent_or_down) {
   EXPECT_EQ(silent.connections(), 1);
 }
 
+TEST_F(PgConnect, passes_over_a_silent_address_of_a_name) {
+  using namespace outbox::detail::postgres;
+  Proxy proxy{address.port};
+  proxy.set([&](Proxy::Flow /*flow*/, std::string& /*bytes*/) {
+    return proxy.connections() == 1 ? Proxy::Verdict::swallow : Proxy::Verdict::pass;
+  });
+  const Endpoint endpoint = parse_endpoint(by_name.at(proxy.port()).url(trusting), {.timeout = 2s});
+  const auto twice = +[](const std::string& /*host*/) { return Texts(2, "127.0.0.1"); };
+  EXPECT_EQ(PQstatus(open(endpoint, *twice).get()), CONNECTION_OK);
+  EXPECT_EQ(proxy.connections(), 2);
+}
+
 TEST_F(PgConnect, encrypts_by_default_and_verifies_when_asked) {
   EXPECT_TRUE(encrypts(address.url()));
   EXPECT_FALSE(encrypts(address.url("?sslmode=disable")));

@@ -111,7 +111,7 @@ TEST_F(PgRelay, result_that_is_cut_off_midway_reorders_nothing) {
 TEST_F(PgRelay, confirm_waits_for_a_row_that_is_in_the_log_and_not_yet_in_the_table) {
   const auto session = store.backend().connect({});
   db.run("BEGIN");
-  const std::vector<outbox::detail::Anchor> rows{{1, outbox::OutboxWriter{db.get()}.write(order(1, "1"))}};
+  const std::vector<outbox::detail::RowName> rows{{1, outbox::OutboxWriter{db.get()}.write(order(1, "1"))}};
   EXPECT_TRUE(fails(ErrorKind::lock_timeout, "still open", [&] { session->confirm(rows); }));
   auto waiting = std::async(std::launch::async, [&] { return session->confirm(rows); });
   std::this_thread::sleep_for(100ms);

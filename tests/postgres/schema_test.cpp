@@ -46,7 +46,7 @@ TEST_F(PgSchema, printed_script_and_the_documented_grants_are_enough_for_each_jo
   grant("SELECT, INSERT, UPDATE, DELETE", R"("Events")");
   grant("SELECT, UPDATE", R"("Events_state")");
   grant("SELECT, INSERT, UPDATE, DELETE", R"("Events_receipts")");
-  leave_receipt(limited, {"gone"}, {1});
+  leave_void_receipt(limited);
   EXPECT_TRUE(limited.backend().connect({})->settle(0));
   grant("SELECT, UPDATE, DELETE", R"("Events_scheduled")");
   recorder.answer_next(Outcome::refused("once"));

@@ -135,7 +135,7 @@ TEST_F(Store, lease_is_with_one_at_a_time_until_it_is_released_or_runs_out) {
 TEST_F(Store, confirm_marks_the_rows_whose_id_and_message_id_agree) {
   const Texts ids = db->write(numbered(3, 1));
   const auto session = store.backend().connect({});
-  const std::vector<outbox::detail::Anchor> rows{{1, ids[0]}, {2, ids[2]}, {3, ids[2] + " "}, {99, "\\'"}};
+  const std::vector<outbox::detail::RowName> rows{{1, ids[0]}, {2, ids[2]}, {3, ids[2] + " "}, {99, "\\'"}};
   EXPECT_EQ(session->confirm(rows), 1U);
   EXPECT_EQ(database->pending(), 2);
   EXPECT_NE(session->identity(), "");

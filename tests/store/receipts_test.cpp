@@ -30,9 +30,9 @@ class Receipts : public OnAnyStore {
 };
 
 TEST_F(Receipts, next_relay_marks_their_rows_and_sends_only_the_others) {
-  const Texts ids = db->write(numbered(8, 2));
-  leave_receipt(store, ids, {1, 2, 4});
-  leave_receipt(store, ids, {3, 6});
+  db->write(numbered(8, 2));
+  leave_receipt(store, {1, 2, 4});
+  leave_receipt(store, {3, 6});
   const auto relay = relay_to_recorder();
   ASSERT_TRUE(drains());
   EXPECT_TRUE(all_in_order(recorder.delivered(), 3));
@@ -44,7 +44,8 @@ TEST_F(Receipts, next_relay_marks_their_rows_and_sends_only_the_others) {
 }
 
 TEST_F(Receipts, are_void_once_their_ids_are_given_out_again) {
-  leave_receipt(store, db->write(numbered(3, 1)), {1, 2, 3});
+  db->write(numbered(3, 1));
+  leave_receipt(store, {1, 2, 3});
   database->truncate();
   db->write(numbered(4, 1));
   const auto relay = relay_to_recorder();
@@ -53,7 +54,8 @@ TEST_F(Receipts, are_void_once_their_ids_are_given_out_again) {
 }
 
 TEST_F(Receipts, void_one_marks_nothing) {
-  leave_receipt(store, db->write(numbered(3, 1)), {1, 2, 3});
+  db->write(numbered(3, 1));
+  leave_receipt(store, {1, 2, 3});
   database->truncate();
   db->write(numbered(3, 1));
   EXPECT_TRUE(store.backend().connect({})->settle(0));
@@ -91,7 +93,8 @@ TEST_F(Receipts, rows_are_marked_where_none_can_be_written) {
 }
 
 TEST_F(Receipts, relay_that_stops_marks_their_rows_first) {
-  leave_receipt(store, db->write(numbered(3, 1)), {1, 2});
+  db->write(numbered(3, 1));
+  leave_receipt(store, {1, 2});
   outbox::RelayOptions options = quick();
   options.stop_deadline = 60s;
   auto relay = start(store, recorder, options);
@@ -102,9 +105,9 @@ TEST_F(Receipts, relay_that_stops_marks_their_rows_first) {
 
 TEST_F(Receipts, poll_gets_past_the_rows_that_it_is_to_leave_out) {
   using namespace outbox::detail;
-  const Texts ids = db->write(numbered(9, 1));
+  db->write(numbered(9, 1));
   ScanRequest request;
-  request.anchor = Anchor{1, ids[0]};
+  request.anchor = store.backend().connect({})->scan(request).newest;
   request.ranges = {{1, 6}, {8, every_id.last}};
   request.limit = 2;
   request.left_out.insert(IdRange{1, 5});

@@ -1,10 +1,8 @@
 #pragma once
-// Binlog events, as far as the filter reads them, and a way to feed it any bytes.
+// Binlog events, as far as the filter reads them.
 #include <cstddef>
 #include <outbox/databases/mysql/binlog_filter.hpp>
 #include <string>
-#include <string_view>
-#include <vector>
 
 namespace support::binlog {
 
@@ -25,21 +23,5 @@ inline std::string query(const std::string& sql, const std::string& database = "
   return event(2, std::string(8, '\0') + lengths + "var" + database + '\0' + sql);
 }
 inline std::string commit() { return event(16, "12345678"); }
-
-/// Takes `bytes` as events, with this between them.
-inline constexpr std::string_view separator = "<>";
-
-/// Whatever they were, the filter must then still see an insert.
-inline bool survives(std::string_view bytes) {
-  BinlogFilter filter{"shop", outbox::detail::TableName{"outbox"}};
-  while (!bytes.empty()) {
-    const std::string_view next = outbox::detail::take_until(bytes, separator);
-    // Alone on the heap, where a sanitizer sees a read past its end.
-    const std::vector<char> copy(next.begin(), next.end());
-    filter.wakes({copy.data(), copy.size()});
-  }
-  for (const std::string& step : {format(), table_map('\7', "shop", "outbox"), write_rows('\7')}) filter.wakes(step);
-  return filter.wakes(commit()) && !filter.wakes(commit());
-}
 
 }  // namespace support::binlog

@@ -29,9 +29,9 @@ class Session final : public StoreSession {
 
   void verify() override { real_->verify(); }
   std::string identity() override { return real_->identity(); }
-  std::size_t confirm(std::span<const Anchor> rows) override { return real_->confirm(rows); }
+  std::size_t confirm(std::span<const RowName> rows) override { return real_->confirm(rows); }
   std::size_t purge_inbox(std::chrono::milliseconds age) override { return real_->purge_inbox(age); }
-  std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) override { return real_->ages(rows); }
+  std::vector<std::chrono::microseconds> ages(std::span<const RowName> rows) override { return real_->ages(rows); }
   void report(const std::string& text) override { real_->report(text); }
 
   ScanResult scan(const ScanRequest& request) override { return call("scan", &StoreSession::scan, request); }

@@ -1,19 +1,23 @@
 #pragma once
-#include <string>
 #include <vector>
 
 #include "support/checks.hpp"
 
 namespace support {
 
-/// As a relay does that has delivered those rows in a backlog. `message_ids` are those of all rows, from id 1.
-inline void leave_receipt(const outbox::Store& store, const Texts& message_ids,
-                          std::vector<outbox::detail::RowId> rows) {
+/// As a relay does that has delivered those rows in a backlog.
+inline void leave_receipt(const outbox::Store& store, std::vector<outbox::detail::RowId> rows) {
+  const auto session = store.backend().connect({});
+  const auto newest = session->scan({}).newest.value_or(outbox::detail::Anchor{});
   outbox::detail::Marks marks;
-  marks.anchor = {rows.back(), message_ids.at(static_cast<std::size_t>(rows.back()) - 1)};
+  marks.anchor = session->fetch({newest, {rows.back()}}).rows.front().anchor();
   marks.published = std::move(rows);
   marks.by_receipt = true;
-  store.backend().connect({})->mark(marks);
+  session->mark(marks);
+}
+
+inline void leave_void_receipt(const outbox::Store& store) {
+  store.backend().connect({})->mark({{1, "gone"}, {1}, {}, {}, 0, true});
 }
 
 }  // namespace support

@@ -92,6 +92,34 @@ TEST_F(Tool, standby_takes_over_from_a_relay_that_renewed_under_load_and_was_kil
   EXPECT_TRUE(all_in_order(stream(), 50 * (rounds + 1), outbox::RelayOptions{}.max_unsettled));
 }
 
+TEST_F(Tool, relay_that_is_frozen_mid_send_for_three_leases_loses_and_reorders_nothing_when_it_thaws) {
+  Proxy broker{redis_server().port};
+  const Process holder{
+      {outboxctl, "relay", "--db", address.url(), "--to", redis_server().at(broker.port()).url(), "--lease", "1"}};
+  ASSERT_TRUE(eventually([&] { return has(holder.output(), "holding the lease"); }));
+  std::atomic<bool> frozen = false;
+  std::size_t sent_bytes = 0;
+  broker.set([&](Proxy::Flow flow, std::string& bytes) {
+    if (flow == Proxy::Flow::to_server) sent_bytes += bytes.size();
+    if (sent_bytes > 100'000 && !frozen.exchange(true)) holder.signal(SIGSTOP);
+    return Proxy::Verdict::pass;
+  });
+  commit(numbered(10'000, 100));
+  ASSERT_TRUE(eventually([&] { return frozen.load(); }));
+  const auto thaw_at = Clock::now() + 3s;
+  const Process standby{relay_command()};
+  ASSERT_TRUE(eventually([&] { return has(standby.output(), "holding the lease"); }));
+  std::this_thread::sleep_until(thaw_at);
+  holder.signal(SIGCONT);
+  ASSERT_TRUE(eventually([&] { return has(holder.output(), "standing by"); })) << holder.output();
+  ASSERT_TRUE(drains());
+  broker.set(Proxy::Verdict::pass);
+  const auto arrivals = stream();
+  // A repeat under another id would count as one more message.
+  EXPECT_TRUE(all_in_order(arrivals, 10'000, 12'000));
+  EXPECT_GT(arrivals.size(), 10'000U);
+}
+
 TEST_F(Tool, bad_input_gets_its_cause_and_an_exit_code_and_shows_no_secret) {
   const std::string redis = redis_server().url();
   const std::string wrong_password = address.as("dev:s3cret").url();

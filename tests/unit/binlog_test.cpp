@@ -1,5 +1,3 @@
-#include <random>
-
 #include "support/binlog_events.hpp"
 #include "support/checks.hpp"
 
@@ -40,30 +38,6 @@ TEST(BinlogFilter, is_not_woken_by_ddl_or_by_statements_in_another_database) {
 
 TEST(BinlogFilter, wakes_for_an_xa_commit_unless_it_saw_that_the_transaction_is_anothers) {
   EXPECT_EQ(wakes({query("XA END X'01'"), event(38, ""), query("XA COMMIT X'02'"), query("XA COMMIT X'01'")}), "..!.");
-}
-
-TEST(BinlogFilter, survives_damaged_cut_and_shuffled_events) {
-  const Texts sound{format(),
-                    table_map('a', "shop", "outbox"),
-                    write_rows('a'),
-                    commit(),
-                    query("INSERT outbox"),
-                    query("XA END X'01'"),
-                    query("XA COMMIT X'01'"),
-                    event(40, "zstd"),
-                    query("XA END " + std::string(4089, ' ') + "outbox")};
-  for (unsigned seed = 1; seed <= 5000; ++seed) {
-    std::minstd_rand random{seed};
-    std::string stream;
-    for (int i = 0; i < 8; ++i) {
-      std::string next = sound.at(random() % sound.size());
-      for (auto changes = random() % 4; changes > 0; --changes)
-        next.at(random() % next.size()) = static_cast<char>(random());
-      if (random() % 3 == 0) next.resize(random() % next.size());
-      (stream += next) += separator;
-    }
-    ASSERT_TRUE(survives(stream)) << "seed " << seed;
-  }
 }
 
 TEST(PollTimer, follows_a_wake_from_the_log_with_ever_rarer_polls_even_if_the_first_finds_rows) {

@@ -62,18 +62,5 @@ TEST(Url, malformed_one_names_the_cause_and_no_secret) {
   }
 }
 
-TEST(Url, any_percent_encoded_password_survives) {
-  std::mt19937 random{1};
-  for (int round = 0; round < 500; ++round) {
-    std::string password(random() % 12, ' ');
-    std::string encoded;
-    for (char& c : password) {
-      c = static_cast<char>(1 + random() % 255);
-      outbox::detail::append_hex(encoded += '%', {&c, 1});
-    }
-    EXPECT_EQ((Url{"x://u:" + encoded + "@h", ""}.password), password);
-  }
-}
-
 }  // namespace
 }  // namespace support

@@ -91,3 +91,22 @@ need_maven() {
     org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies >&2
   echo "$digest" >"$prefix/.packages"
 }
+
+# need_go MODULE: puts on PATH a Go that is as new as that folder's go.mod asks.
+need_go() {
+  local wanted
+  wanted=$(awk '$1 == "go" { print $2 }' "$1/go.mod")
+  export GOTOOLCHAIN=local CGO_ENABLED=0
+  have go && printf '%s\n' "go$wanted" "$(go env GOVERSION)" | sort --version-sort --check=quiet && return
+  need_conda go "go-nocgo>=$wanted"
+  PATH=$deps/go/bin:$PATH
+}
+
+# lint_go MODULE
+lint_go() {
+  local unformatted
+  need_go "$1"
+  unformatted=$(gofmt -l "$1")
+  [[ -z $unformatted ]] || fail "gofmt would change $unformatted"
+  go vet -C "$1"
+}

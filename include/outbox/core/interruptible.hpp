@@ -22,13 +22,37 @@
 
 namespace outbox::detail {
 
-/// Starts a thread whose writes to a dead socket fail instead of ending the host process.
+inline sigset_t only_sigpipe() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  return signals;
+}
+
+/// While it lives, this thread's writes to a dead socket fail instead of ending the host process.
+class NoSigpipe {
+ public:
+  NoSigpipe() { pthread_sigmask(SIG_BLOCK, &sigpipe_, &before_); }
+  NoSigpipe(const NoSigpipe&) = delete;
+  NoSigpipe& operator=(const NoSigpipe&) = delete;
+  ~NoSigpipe() {
+    if (sigismember(&before_, SIGPIPE) == 1) return;
+    const timespec no_wait{};
+    sigtimedwait(&sigpipe_, nullptr, &no_wait);
+    pthread_sigmask(SIG_UNBLOCK, &sigpipe_, nullptr);
+  }
+
+ private:
+  sigset_t sigpipe_ = only_sigpipe();
+  sigset_t before_{};
+};
+
+/// Starts a thread for which the same holds throughout.
 template <class F>
 std::thread start_thread(F body) {
   return std::thread{[body = std::move(body)]() mutable {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
+    // Never lifted, since what `body` owns is destroyed after it, and may say farewell on a socket.
+    const sigset_t signals = only_sigpipe();
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     body();
   }};

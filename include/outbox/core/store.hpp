@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
-
 #include <memory>
 #include <optional>
 #include <span>
@@ -20,11 +19,19 @@
 namespace outbox {
 namespace detail {
 
+/// A row as a broker's record names it.
+struct RowName {
+  RowId id = 0;
+  std::string message_id;
+};
+
 /// A row that was seen. While it is still there, no id up to its own has been given out again,
 /// as TRUNCATE or a restore would do. Every statement that relies on remembered ids checks one.
 struct Anchor {
   RowId id = 0;
   std::string message_id;
+  /// A service that chooses its message ids may write the same one again after a restore, and get the same row id.
+  std::chrono::microseconds created_at{0};
 };
 
 /// A pending row without its content.
@@ -39,9 +46,11 @@ struct Row {
   Delivery delivery;
   std::uint32_t bytes = 0;
   std::chrono::microseconds due_in{0};
-  std::string defect;                ///< Why no publisher can be given this row, if so.
-  std::chrono::microseconds age{0};  ///< When it was read.
-  Time created = at_once;            ///< On our clock.
+  std::string defect;                       ///< Why no publisher can be given this row, if so.
+  std::chrono::microseconds created_at{0};  ///< Since 1970, on the database's clock.
+  Time created = at_once;                   ///< On our clock.
+
+  [[nodiscard]] Anchor anchor() const { return {delivery.id, delivery.message_id, created_at}; }
 };
 
 /// A row stays in one place from its read to its acknowledgement.
@@ -73,6 +82,7 @@ struct ScanResult {
   std::optional<Anchor> newest;  ///< The table's last row or, with content, the last of the anchor and `pending`.
   std::vector<RowRef> pending;   ///< The lowest ids in the ranges, ascending.
   std::string lease_holder;
+  std::chrono::microseconds now{0};  ///< Since 1970, on the database's clock.
   /// If asked: until the first scheduled message, if there is one.
   std::optional<std::chrono::microseconds> next_due_in;
   bool paused = false;
@@ -99,8 +109,9 @@ struct Moved {
 struct FetchRequest {
   Anchor anchor;
   std::vector<RowId> ids;  ///< Ascending, and at least one.
-                           /// Rows whose memory may be used again, which saves most of what reading one costs us.
-  RowList spare{};         // NOLINT(readability-redundant-member-init)
+
+  /// Rows whose memory may be used again, which saves most of what reading one costs us.
+  RowList spare{};  // NOLINT(readability-redundant-member-init)
 };
 
 struct FetchResult {
@@ -143,9 +154,9 @@ class StoreSession {
   virtual std::optional<Receipt> settle(RowId delete_below) = 0;
   /// Turns those of `rows` PUBLISHED that are pending, and says how many. It waits for one that has yet to commit,
   /// since a reader of the log may be ahead of the table.
-  virtual std::size_t confirm(std::span<const Anchor> rows) = 0;
+  virtual std::size_t confirm(std::span<const RowName> rows) = 0;
   /// How long ago each of `rows` that is pending was created.
-  virtual std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) = 0;
+  virtual std::vector<std::chrono::microseconds> ages(std::span<const RowName> rows) = 0;
   /// Leaves a `Report` in the state row, unless a relay holds the lease.
   virtual void report(const std::string& text) = 0;
   /// Deletes a batch of the published rows that have expired, from the lowest of the ids.

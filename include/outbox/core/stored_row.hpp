@@ -1,10 +1,27 @@
 #pragma once
 #include <nlohmann/json.hpp>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "outbox/core/store.hpp"
+#include "outbox/core/text.hpp"
 
 namespace outbox::detail {
+
+/// Turning JSON into text recurses, and PostgreSQL stores enough levels to overflow a thread's stack.
+inline bool too_deep(const nlohmann::json& value) {
+  constexpr int most_levels = 100;
+  std::vector<std::pair<const nlohmann::json*, int>> open{{&value, 1}};
+  while (!open.empty()) {
+    const auto [next, level] = open.back();
+    open.pop_back();
+    if (!next->is_structured()) continue;
+    if (level > most_levels) return true;
+    for (const nlohmann::json& inner : *next) open.emplace_back(&inner, level + 1);
+  }
+  return false;
+}
 
 /// Fills in what the columns of a row only imply. Any program may have written them.
 inline void complete(Row& row) {
@@ -20,6 +37,10 @@ inline void complete(Row& row) {
     return;
   }
   for (const auto& [name, value] : headers.items()) {
+    if (value.is_structured() && too_deep(value)) {
+      row.defect = "the header '" + printable(name, 60) + "' is nested more than 100 levels deep; flatten it";
+      return;
+    }
     delivery.headers[name] = value.is_string() ? value.get<std::string>() : value.dump();
   }
 }

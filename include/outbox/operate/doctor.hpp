@@ -28,7 +28,8 @@ inline void check_grants(const Context& at, std::vector<Finding>& findings) {
   needs("UPDATE", at.table.scheduled(), "UPDATE " + at.scheduled() + " SET event_type = NULL");
   needs("DELETE", at.table.scheduled(), "DELETE FROM " + at.scheduled());
   needs("INSERT", at.table.receipts(),
-        "INSERT INTO " + at.receipts() + " (row_ids, row_count, last_id, last_message_id) SELECT '', 0, 0, '' FROM " +
+        "INSERT INTO " + at.receipts() +
+            " (row_ids, row_count, last_id, last_message_id, last_created_us) SELECT '', 0, 0, '', 0 FROM " +
             at.state());
   needs("UPDATE", at.table.receipts(), "UPDATE " + at.receipts() + " SET row_count = 0");
   needs("DELETE", at.table.receipts(), "DELETE FROM " + at.receipts());

@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <utility>
-
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "outbox/core/store.hpp"

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-
 #include <span>
 #include <utility>
 #include <vector>

@@ -1,6 +1,5 @@
 #pragma once
 #include <cstddef>
-
 #include <string>
 
 #include "outbox/core/store.hpp"

@@ -4,9 +4,8 @@
 #include <cstddef>
 #include <deque>
 #include <iterator>
-#include <span>
-
 #include <map>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <utility>

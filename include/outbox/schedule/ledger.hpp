@@ -42,8 +42,8 @@ class Ledger {
 
   explicit Ledger(std::size_t max_published_rows) : max_published_rows_{max_published_rows} {}
 
-  /// For the acknowledgements that follow.
-  void gather_for(std::chrono::milliseconds time) { gather_for_ = time; }
+  /// Follows some calls of `acknowledge`.
+  void mark_by(Time time) { mark_by_ = std::min(mark_by_, time); }
 
   void acknowledge(const Row& row, Time now) {
     const Delivery& message = row.delivery;
@@ -53,19 +53,19 @@ class Ledger {
     if (group.ids.empty() || message.id > group.anchor.id) {
       group.anchor.id = message.id;
       group.anchor.message_id = message.message_id;
+      group.anchor.created_at = row.created_at;
     }
     group.ids.push_back(message.id);
     group.bytes += row.bytes;
-    group.closed = group.full = group.ids.size() >= max_published_rows_ || group.bytes >= max_published_bytes;
+    group.closed = full(group);
     // Until it is marked, a row that was refused shows its key as blocked.
     group.needs_mark = group.needs_mark || message.attempts > 0;
     ++acknowledged_;
-    mark_by_ = std::min(mark_by_, now + gather_for_);
   }
 
   void refuse(Refused refused, Time now) {
     refused_.push_back(std::move(refused));
-    mark_by_ = std::min(mark_by_, now + linger);
+    mark_by(now + linger);
   }
 
   /// Notes a mark's worth of rows to shelve, unless some are noted already. It only makes polls cheaper, so
@@ -134,14 +134,16 @@ class Ledger {
     std::size_t bytes = 0;
     bool closed = false;
     bool needs_mark = false;
-
-    bool full = false;
   };
+
+  [[nodiscard]] bool full(const Published& group) const {
+    return group.ids.size() >= max_published_rows_ || group.bytes >= max_published_bytes;
+  }
 
   Marks oldest_acknowledgements() {
     Published& group = published_.front();
     group.closed = true;
-    return {group.anchor, group.ids, {}, {}, every_id.first, group.full && !group.needs_mark};
+    return {group.anchor, group.ids, {}, {}, every_id.first, full(group) && !group.needs_mark};
   }
 
   [[nodiscard]] Marks oldest_refusals(Time now) const {
@@ -169,7 +171,6 @@ class Ledger {
   std::deque<Refused> refused_;
   std::size_t acknowledged_ = 0;
   bool refusals_turn_ = true;
-  std::chrono::milliseconds gather_for_ = linger;
   Time mark_by_ = never;
 };
 

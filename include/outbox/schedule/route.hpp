@@ -3,9 +3,8 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>

@@ -126,6 +126,7 @@ class Scheduler {
   void read_done(ScanResult result, Time now) {
     timetable_.looked(result.next_due_in, now);
     if (!end_read(result.anchor_intact)) return;
+    scanned_at_ = {read_at_, result.now};
     if (source().kind == Source::scan) {
       const std::vector<RowRef> read_again = scanner_.accept(result, now);
       // Rows that are on their way are about to leave the index anyway.
@@ -180,9 +181,11 @@ class Scheduler {
     return sending(now) ? routes_[route].next(send_allowance(), now) : std::vector<Delivery*>{};
   }
   void send_done(std::size_t route, std::span<const Answer> answers, Time now) {
-    ledger_.gather_for(scanner_.rush() ? Ledger::rush_linger : Ledger::linger);
-    if (scanner_.behind() || routes_[route].behind()) ledger_.gather_for(Ledger::backlog_linger);
+    const std::size_t before = acknowledged();
     routes_[route].finish(answers, now);
+    const auto linger = scanner_.rush() ? Ledger::rush_linger : Ledger::linger;
+    const bool backlog = scanner_.behind() || routes_[route].behind();
+    if (acknowledged() > before) ledger_.mark_by(now + (backlog ? Ledger::backlog_linger : linger));
     start_over_if_settled();
   }
   std::vector<Notice> take_notices(std::size_t route) { return routes_[route].take_notices(); }
@@ -298,8 +301,11 @@ class Scheduler {
   }
 
   void date(RowList& rows) const {
-    for (Row& row : rows)
-      row.created = read_at_ - std::clamp<std::chrono::microseconds>(row.age, {}, std::chrono::years{1});
+    constexpr std::chrono::microseconds furthest = std::chrono::years{1};
+    for (Row& row : rows) {
+      const auto after_scan = std::clamp(row.created_at - scanned_at_.database, -furthest, furthest);
+      row.created = std::min(read_at_, scanned_at_.ours + after_scan);
+    }
   }
 
   void distribute(RowList& rows, Time now) {
@@ -364,6 +370,10 @@ class Scheduler {
 
   bool reading_ = false;
   Time read_at_;
+  struct {
+    Time ours;
+    std::chrono::microseconds database{};
+  } scanned_at_;
   std::vector<Source> sources_{{Source::scan}, {Source::unread}, {Source::glance}};
   std::size_t turn_ = 0;
   std::vector<RowId> asked_;

@@ -110,7 +110,7 @@ class Verdicts {
     if (dead) ++totals_.dead;
     notices_.push_back({dead ? Notice::Kind::dead : Notice::Kind::refused, message.message_id, error, wait});
     const auto retry_at = dead ? std::nullopt : std::optional{now + wait};
-    ledger_->refuse({{message.id, message.message_id}, attempts, std::move(error), retry_at, route_, &key}, now);
+    ledger_->refuse({key.loaded.front().anchor(), attempts, std::move(error), retry_at, route_, &key}, now);
     key.refused = true;
     key.suspicion = {};
     keys_->unload(key);

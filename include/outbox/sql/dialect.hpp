@@ -48,6 +48,8 @@ struct Dialect {
   std::string_view by_number;  ///< Of the scheduled messages.
   std::string_view by_time;    ///< Of the scheduled messages and of the inbox.
   std::string_view by_status;
+  /// What follows SELECT where that reads the content of `pending_rows`.
+  std::string_view content_hint;
   /// The id as the index of unfinished rows has it.
   std::string_view indexed_id;
   /// A test that leaves the choice of index to the ids.

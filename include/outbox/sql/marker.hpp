@@ -9,17 +9,13 @@
 
 #include "outbox/core/store.hpp"
 #include "outbox/core/table_name.hpp"
+#include "outbox/sql/anchor.hpp"
 #include "outbox/sql/connection.hpp"
 #include "outbox/sql/dialect.hpp"
 #include "outbox/sql/lists.hpp"
 #include "outbox/sql/receipts.hpp"
 
 namespace outbox::detail {
-
-/// For a table that is called `a`.
-inline std::string is_anchor(const Anchor& anchor, const Dialect& sql) {
-  return "a.id = " + std::to_string(anchor.id) + " AND a.message_id = " + sql.quote_text(anchor.message_id);
-}
 
 /// Records what became of rows. It names them in lists, since a range would also cover a late commit that was never
 /// sent, and so locks only rows that are committed, which no writer touches again. Only `confirm` may wait for one.
@@ -51,12 +47,12 @@ class Marker {
     std::string written_at;
     Anchor anchor;
     db_->query("SELECT id, " + unless_void("row_ids", *sql_, *table_) + ", last_id, last_message_id, " +
-                   sql_->microseconds_between(sql_->epoch, "created_at") + " FROM " + receipts_ +
+                   sql_->microseconds_between(sql_->epoch, "created_at") + ", last_created_us FROM " + receipts_ +
                    " r ORDER BY id LIMIT 1",
                [&](SqlRow row) {
                  this_one = " FROM " + receipts_ + " WHERE id = " + std::to_string(sql_number(row[0]));
                  receipt = parse_receipt(row[1]);
-                 anchor = {sql_number(row[2]), std::string{row[3]}};
+                 anchor = {sql_number(row[2]), std::string{row[3]}, std::chrono::microseconds{sql_number(row[5])}};
                  written_at = sql_->plus_microseconds(sql_->epoch, std::to_string(sql_number(row[4])));
                });
     if (!receipt) return std::nullopt;
@@ -70,18 +66,18 @@ class Marker {
     return receipt;
   }
 
-  [[nodiscard]] std::size_t confirm(std::span<const Anchor> rows) const {
+  [[nodiscard]] std::size_t confirm(std::span<const RowName> rows) const {
     const std::size_t marked = publish_pairs(rows);
     if (marked == rows.size() || sql_->await_writers == nullptr) return marked;
     std::set<RowId> unseen;
-    for (const Anchor& row : rows) unseen.insert(row.id);
+    for (const RowName& row : rows) unseen.insert(row.id);
     db_->query("SELECT id FROM " + by_id_ + " WHERE id IN (" + ids_of(rows) + ")",
                [&](SqlRow row) { unseen.erase(sql_number(row[0])); });
     if (!unseen.empty()) sql_->await_writers(*db_, table_->messages());
     return marked + publish_pairs(rows);
   }
 
-  [[nodiscard]] std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) const {
+  [[nodiscard]] std::vector<std::chrono::microseconds> ages(std::span<const RowName> rows) const {
     std::vector<std::chrono::microseconds> ages;
     db_->query("SELECT " + sql_->microseconds_between("created_at", sql_->now) + " FROM " + by_id_ +
                    pending_among(ids_of(rows)),
@@ -91,9 +87,11 @@ class Marker {
 
  private:
   void write_receipt(const Marks& marks) const {
-    db_->execute("INSERT INTO " + receipts_ + " (row_ids, row_count, last_id, last_message_id) VALUES ('" +
+    db_->execute("INSERT INTO " + receipts_ +
+                 " (row_ids, row_count, last_id, last_message_id, last_created_us) VALUES ('" +
                  receipt_text(marks.published) + "', " + std::to_string(marks.published.size()) + ", " +
-                 std::to_string(marks.anchor.id) + ", " + sql_->quote_text(marks.anchor.message_id) + ")");
+                 std::to_string(marks.anchor.id) + ", " + sql_->quote_text(marks.anchor.message_id) + ", " +
+                 std::to_string(marks.anchor.created_at.count()) + ")");
   }
 
   /// More conditions may follow each. The highest id changes last: once it is published, retention may take it.
@@ -111,7 +109,7 @@ class Marker {
     return statements;
   }
 
-  [[nodiscard]] std::size_t publish_pairs(std::span<const Anchor> rows) const {
+  [[nodiscard]] std::size_t publish_pairs(std::span<const RowName> rows) const {
     constexpr std::size_t max_statement_bytes = 48'000;
     std::size_t marked = 0;
     for (auto row = rows.begin(); row != rows.end();) {
@@ -152,9 +150,9 @@ class Marker {
     return ids.size();
   }
 
-  static std::string ids_of(std::span<const Anchor> rows) {
+  static std::string ids_of(std::span<const RowName> rows) {
     std::string ids;
-    for (const Anchor& row : rows) add_to_list(ids, row.id);
+    for (const RowName& row : rows) add_to_list(ids, row.id);
     return ids;
   }
 

@@ -10,6 +10,7 @@
 #include "outbox/core/ids.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/core/url.hpp"
+#include "outbox/sql/anchor.hpp"
 #include "outbox/sql/dialect.hpp"
 #include "outbox/sql/lists.hpp"
 
@@ -46,7 +47,8 @@ inline Receipt parse_receipt(std::string_view text) {
 /// A column of the receipt `r`, or NULL if that is void.
 inline std::string unless_void(const std::string& column, const Dialect& sql, const TableName& table) {
   return "(SELECT r." + column + " FROM " + sql.quote_name(table.messages()) + " a" + std::string{sql.by_primary_key} +
-         " WHERE a.id = r.last_id AND a.message_id = r.last_message_id AND NOT a." + sql.has_status("PUBLISHED") + ")";
+         " WHERE " + is_anchor("r.last_id", "r.last_message_id", "r.last_created_us", sql) + " AND NOT a." +
+         sql.has_status("PUBLISHED") + ")";
 }
 
 }  // namespace outbox::detail

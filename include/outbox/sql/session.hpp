@@ -8,11 +8,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "outbox/core/store.hpp"
 #include "outbox/core/table_name.hpp"
+#include "outbox/sql/anchor.hpp"
 #include "outbox/sql/chores.hpp"
 #include "outbox/sql/connection.hpp"
 #include "outbox/sql/decode.hpp"
@@ -72,8 +74,8 @@ class SqlSession final : public StoreSession {
 
   void mark(const Marks& marks) override { marker_.mark(marks); }
   std::optional<Receipt> settle(RowId delete_below) override { return marker_.settle(delete_below); }
-  std::size_t confirm(std::span<const Anchor> rows) override { return marker_.confirm(rows); }
-  std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) override { return marker_.ages(rows); }
+  std::size_t confirm(std::span<const RowName> rows) override { return marker_.confirm(rows); }
+  std::vector<std::chrono::microseconds> ages(std::span<const RowName> rows) override { return marker_.ages(rows); }
 
   void report(const std::string& text) override {
     db_->execute("UPDATE " + state_ + " SET " + reporting(text) + " WHERE id = 1 AND (" + lease_is_free() + ")");
@@ -110,8 +112,10 @@ class SqlSession final : public StoreSession {
   [[nodiscard]] std::string row_columns(const std::string& content) const {
     return "m.id, m.message_id, m.aggregate_type, m.aggregate_id, m.event_type, m.destination, " + content +
            ", m.attempts, m.size_bytes, " + sql_.microseconds_until("m.next_attempt_at") + ", " +
-           sql_.microseconds_between("m.created_at", sql_.now);
+           created_at_of("m", sql_);
   }
+
+  [[nodiscard]] std::string clock() const { return sql_.microseconds_between(sql_.epoch, sql_.now); }
 
   [[nodiscard]] std::string pending_rows(const ScanRequest& request, const std::string& shelved) const {
     return " FROM " + sql_.pending_rows(messages_, shelved, request.ranges, request.limit + request.left_out.size());
@@ -125,9 +129,11 @@ class SqlSession final : public StoreSession {
         sql += "(SELECT 's', id, size_bytes, NULL" + pending_rows(request, "TRUE") + ") UNION ALL ";
     }
     // PostgreSQL takes the types from the first two.
-    sql.insert(0, "(SELECT 'n', id, 0, message_id FROM " + messages_ + " ORDER BY id DESC LIMIT 1) UNION ALL ");
+    sql.insert(0, "(SELECT 'n', id, " + created_at_of("m", sql_) + ", message_id FROM " + messages_ +
+                      " m ORDER BY id DESC LIMIT 1) UNION ALL ");
     sql += "(SELECT CASE paused WHEN 0 THEN 'working' ELSE 'paused' END, commands, " + std::string{sql_.is_read_only} +
-           ", lease_holder FROM " + state_ + " WHERE id = 1)";
+           ", lease_holder FROM " + state_ + " WHERE id = 1) UNION ALL (SELECT 't', " + clock() + ", 0, NULL FROM " +
+           state_ + " WHERE id = 1)";
     if (request.ask_next_due) sql += " UNION ALL (SELECT 'd', " + chores_.next_due(", 0, NULL") + ")";
     if (request.ask_receipts) {
       sql += " UNION ALL (SELECT 'r', id, 0, " + unless_void("row_ids", sql_, table_) + " FROM " +
@@ -141,7 +147,8 @@ class SqlSession final : public StoreSession {
         return false;
       }
       if (row[0] == "r") into.receipts.push_back(parse_receipt(row[3]));
-      if (row[0] == "n") into.newest = Anchor{sql_number(row[1]), std::string{row[3]}};
+      if (row[0] == "n") into.newest = Anchor{sql_number(row[1]), std::string{row[3]}, microseconds_in(row[2])};
+      if (row[0] == "t") into.now = microseconds_in(row[1]);
       if (row[0] == "d") into.next_due_in.emplace(sql_number(row[1]));
       if (row[0] == "a") into.anchor_intact = true;
       if (row[0] != "working" && row[0] != "paused") return false;
@@ -158,9 +165,10 @@ class SqlSession final : public StoreSession {
   ScanResult scan_content(const ScanRequest& request) {
     const Anchor anchor = request.anchor.value_or(Anchor{});
     const std::string if_small = "CASE WHEN size_bytes <= " + std::to_string(ScanRequest::max_content_bytes) + " THEN ";
-    const std::string sql = "(SELECT " + row_columns(if_small + "headers END, " + if_small + "payload END") +
+    const std::string sql = "(SELECT " + std::string{sql_.content_hint} +
+                            row_columns(if_small + "headers END, " + if_small + "payload END") +
                             pending_rows(request, "FALSE") + ") UNION ALL (SELECT NULL, lease_holder, (SELECT 'a'" +
-                            from_anchor(anchor) + "), NULL, NULL, NULL, NULL, NULL, paused, " +
+                            from_anchor(anchor) + "), CONCAT(" + clock() + "), NULL, NULL, NULL, NULL, paused, " +
                             std::string{sql_.is_read_only} + ", " +
                             (request.ask_next_due ? "(SELECT " + chores_.next_due() + ")" : "NULL") +
                             ", commands FROM " + state_ + " WHERE id = 1)";
@@ -168,6 +176,7 @@ class SqlSession final : public StoreSession {
       if (row[0].empty()) {
         into.lease_holder = row[1];
         into.anchor_intact = !row[2].empty();
+        into.now = microseconds_in(row[3]);
         into.paused = row[8] != "0";
         if (!row[10].empty()) into.next_due_in.emplace(sql_number(row[10]));
         into.commands = sql_number(row[11]);
@@ -176,7 +185,8 @@ class SqlSession final : public StoreSession {
       const RowRef ref{sql_number(row[0]), sql_number<std::uint32_t>(row[9])};
       if (request.left_out.contains(ref.id)) return false;
       into.pending.push_back(ref);
-      if (ref.id > (into.newest ? into.newest->id : anchor.id)) into.newest = Anchor{ref.id, std::string{row[1]}};
+      if (ref.id > (into.newest ? into.newest->id : anchor.id))
+        into.newest = Anchor{ref.id, std::string{row[1]}, microseconds_in(row[11])};
       if (ref.bytes <= ScanRequest::max_content_bytes) decode(row, into.content);
       return false;
     });
@@ -222,6 +232,10 @@ class SqlSession final : public StoreSession {
                         and_set + " WHERE id = 1 AND (" + is_holder + or_when + ")") == 1;
   }
 
+  static std::chrono::microseconds microseconds_in(std::string_view field) {
+    return std::chrono::microseconds{sql_number(field)};
+  }
+
   static void ensure_ascending(RowList& rows) {
     const auto by_id = [](const Row& a, const Row& b) { return a.delivery.id < b.delivery.id; };
     if (!std::ranges::is_sorted(rows, by_id)) rows.sort(by_id);
@@ -232,7 +246,7 @@ class SqlSession final : public StoreSession {
     rows.splice(rows.end(), spare_, spare_.begin());
     Row& row = rows.back();
     decode_content(fields, row);
-    row.age = std::chrono::microseconds{sql_number(fields[11])};
+    row.created_at = microseconds_in(fields[11]);
     row.due_in = std::chrono::microseconds{fields[10].empty() ? 0 : sql_number(fields[10])};
   }
 

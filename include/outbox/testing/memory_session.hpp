@@ -28,12 +28,13 @@ class MemorySession final : public StoreSession {
     const auto lock = table_->reach();
     ScanResult result;
     result.lease_holder = table_->lease_holder;
+    result.now = since_epoch(table_->clock());
     result.paused = table_->paused;
     result.commands = table_->commands;
     if (request.ask_next_due) result.next_due_in = next_due_in();
     result.anchor_intact = !request.anchor || intact(*request.anchor);
     if (const auto last = table_->rows.rbegin(); last != table_->rows.rend()) {
-      result.newest = Anchor{last->first, last->second.message_id};
+      result.newest = Anchor{last->first, last->second.message_id, since_epoch(last->second.created_at)};
     }
     for (const MemoryTable::StoredReceipt& receipt : table_->receipts) {
       if (request.ask_receipts) result.receipts.push_back(unless_void(receipt));
@@ -100,19 +101,19 @@ class MemorySession final : public StoreSession {
     return receipt;
   }
 
-  std::size_t confirm(std::span<const Anchor> rows) override {
+  std::size_t confirm(std::span<const RowName> rows) override {
     const auto lock = table_->reach();
     const std::size_t before = table_->pending.size();
-    for (const Anchor& row : rows) {
-      if (intact(row)) finish(row.id, testing::Status::published);
+    for (const RowName& row : rows) {
+      if (find(row.id, row.message_id) != nullptr) finish(row.id, testing::Status::published);
     }
     return before - table_->pending.size();
   }
 
-  std::vector<std::chrono::microseconds> ages(std::span<const Anchor> rows) override {
+  std::vector<std::chrono::microseconds> ages(std::span<const RowName> rows) override {
     const auto lock = table_->reach();
     std::vector<std::chrono::microseconds> ages;
-    for (const Anchor& row : rows) {
+    for (const RowName& row : rows) {
       if (table_->pending.contains(row.id)) ages.push_back(age_of(table_->rows.at(row.id)));
     }
     return ages;
@@ -187,9 +188,18 @@ class MemorySession final : public StoreSession {
     return std::chrono::ceil<std::chrono::microseconds>(first->second.due - table_->clock());
   }
 
+  [[nodiscard]] const testing::StoredMessage* find(RowId id, const std::string& message_id) const {
+    const auto row = table_->rows.find(id);
+    return row != table_->rows.end() && row->second.message_id == message_id ? &row->second : nullptr;
+  }
+
   [[nodiscard]] bool intact(const Anchor& anchor) const {
-    const auto row = table_->rows.find(anchor.id);
-    return row != table_->rows.end() && row->second.message_id == anchor.message_id;
+    const testing::StoredMessage* row = find(anchor.id, anchor.message_id);
+    return row != nullptr && since_epoch(row->created_at) == anchor.created_at;
+  }
+
+  [[nodiscard]] std::chrono::microseconds since_epoch(Time time) const {
+    return std::chrono::floor<std::chrono::microseconds>(time - table_->epoch);
   }
 
   [[nodiscard]] std::chrono::microseconds age_of(const testing::StoredMessage& row) const {
@@ -199,7 +209,7 @@ class MemorySession final : public StoreSession {
   [[nodiscard]] Row read(const testing::StoredMessage& stored) const {
     const Time now = table_->clock();
     const auto due_in = std::chrono::ceil<std::chrono::microseconds>(stored.next_attempt_at.value_or(now) - now);
-    return {static_cast<const Delivery&>(stored), size_of(stored), due_in, {}, age_of(stored), {}};
+    return {static_cast<const Delivery&>(stored), size_of(stored), due_in, {}, since_epoch(stored.created_at), {}};
   }
 
   [[nodiscard]] Receipt unless_void(const MemoryTable::StoredReceipt& receipt) const {

@@ -1,7 +1,9 @@
 #pragma once
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -45,29 +47,22 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction() { rollback(); }
 
-  /// As `OutboxWriter`'s. Neither is kept back until the commit.
+  /// As `OutboxWriter`'s. Neither is kept back until the commit. An error of the database's rolls back, as in `flush`.
   std::string schedule(const Message& message, const Due& due) {
-    require_unfinished();
+    require_open();
     wrote_ = true;
-    return detail::schedule(driver_, message, due);
+    return or_roll_back([&] { return detail::schedule(driver_, message, due); }, ErrorKind::invalid_message);
   }
   bool cancel(std::string_view message_id) {
-    require_unfinished();
-    return detail::cancel(driver_, message_id);
+    require_open();
+    return or_roll_back([&] { return detail::cancel(driver_, message_id); }, ErrorKind::invalid_message);
   }
 
   /// Writes the kept messages now, as is needed on both sides of a savepoint and before another writer uses
   /// the transaction. If it throws, it has rolled back, except after `connection_busy`: then read your results
   /// and call it again.
   void flush() {
-    require_unfinished();
-    if (!driver_.in_transaction()) {
-      rollback();
-      throw Error{
-          ErrorKind::not_in_transaction,
-          "a deadlock, an error, DDL or a statement of yours ended the transaction early, and its messages were not "
-          "written. Check each statement's result, and start again after a deadlock"};
-    }
+    require_open();
     or_roll_back([&] { driver_.insert(messages_, ids_); });
     wrote_ = wrote_ || !messages_.empty();
     messages_.clear();
@@ -92,12 +87,27 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
  private:
   friend detail::WriteForms<Transaction>;
 
-  void or_roll_back(const auto& step) {
+  template <class Step>
+  std::invoke_result_t<Step> or_roll_back(const Step& step, std::optional<ErrorKind> harmless = {}) {
     try {
-      step();
+      return step();
+    } catch (const Error& error) {
+      if (error.kind() != harmless) rollback();
+      throw;
     } catch (...) {
       rollback();
       throw;
+    }
+  }
+
+  void require_open() {
+    require_unfinished();
+    if (!driver_.in_transaction()) {
+      rollback();
+      throw Error{
+          ErrorKind::not_in_transaction,
+          "a deadlock, an error, DDL or a statement of yours ended the transaction early, and its messages were not "
+          "written. Check each statement's result, and start again after a deadlock"};
     }
   }
 

@@ -19,16 +19,18 @@ ssl = on
 ssl_cert_file = '$run/server.pem'
 ssl_key_file = '$home/server.key'
 CONF
+  [[ $name != postgres-primary ]] || echo "synchronous_standby_names = '*'" >>"$home/postgresql.conf"
+  [[ $name != postgres-replica ]] || echo "wal_retrieve_retry_interval = 200" >>"$home/postgresql.conf"
 }
 
 install_native() {
-  if [[ $name == postgres ]]; then
+  if [[ $name != postgres-18 ]]; then
     local package
     package=$(apt-cache depends postgresql | sed -n 's/ *Depends: \(postgresql-[0-9]*\)$/\1/p')
     [[ -n $package ]] || fail "apt knows no postgresql; run apt-get update"
     need_debian tzdata
     need_libraries_of "$package"
-    need_unpacked postgres "$package"
+    need_unpacked postgres "$package" "postgresql-client-${package#*-}"
     ln -sfn "$deps/postgres/usr/lib/postgresql/${package#*-}/bin" "$home/bin"
   else
     need_conda "$name" "postgresql=${name#postgres-}"
@@ -39,6 +41,11 @@ install_native() {
 start_native() {
   local as
   unprivileged as
+  if [[ $name == postgres-replica && ! -f $home/data/PG_VERSION ]]; then
+    chmod 700 "$home/data"
+    "${as[@]}" "$home/bin/pg_basebackup" --pgdata "$home/data" --checkpoint fast --no-sync --write-recovery-conf \
+      --create-slot --slot replica --dbname "$("$0" url postgres-primary)" >>"$home/log" 2>&1
+  fi
   [[ -f $home/data/PG_VERSION ]] || "${as[@]}" "$home/bin/initdb" --pgdata "$home/data" --username dev --no-sync \
     --pwfile "$home/password" --auth scram-sha-256 --encoding UTF8 --locale C >>"$home/log" 2>&1
   running "$home/pid" || rm -f "$home/data/postmaster.pid" # It may name a zombie, which the server takes for a rival.

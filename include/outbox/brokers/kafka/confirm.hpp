@@ -96,7 +96,7 @@ class Confirmer {
         if (reachable) discover_at = options_.once ? never : now() + std::chrono::seconds{2};
       }
       const std::uint64_t before = totals_.records;
-      const std::vector<Anchor> rows = read(reader);
+      const std::vector<RowName> rows = read(reader);
       if (!rows.empty() && !with_database([&] { mark(rows); })) return;
       reader.save_place();
       stand_in_for_a_relay();
@@ -123,7 +123,7 @@ class Confirmer {
     fail({ErrorKind::connection_failed, why});
   }
 
-  void mark(const std::vector<Anchor>& rows) {
+  void mark(const std::vector<RowName>& rows) {
     const auto ages = db_->ages(rows);
     totals_.marked += db_->confirm(rows);
     for (const auto age : ages) latency_.add(age);
@@ -165,8 +165,8 @@ class Confirmer {
   }
 
   /// Each mark is a commit, so a trickle is gathered first.
-  std::vector<Anchor> read(Reader& reader) {
-    std::vector<Anchor> rows;
+  std::vector<RowName> read(Reader& reader) {
+    std::vector<RowName> rows;
     for (const Time until = now() + std::chrono::milliseconds{50}; rows.size() < 1000 && now() < until;) {
       const auto record = reader.next(std::chrono::milliseconds{10});
       if (!record) continue;

@@ -82,7 +82,7 @@ class Producer {
     while (const Owned<rd_kafka_event_t> event{rd_kafka_queue_poll(client_->events.get(), 0)}) {
       note_trouble(event.get(), trouble_);
       while (const rd_kafka_message_t* sent = rd_kafka_event_message_next(event.get())) {
-        reports.push_back({static_cast<const Delivery*>(sent->_private), sent->err, sent->partition});
+        reports.push_back({static_cast<const Delivery*>(sent->_private), error_of(*sent), sent->partition});
         if (sent->err == RD_KAFKA_RESP_ERR_NO_ERROR) trouble_.clear();
         --under_way_;
       }
@@ -107,6 +107,12 @@ class Producer {
     Owned<rd_kafka_t> handle;
     Owned<rd_kafka_queue_t> events;
   };
+
+  /// When a batch succeeds, librdkafka reports the earlier ones that await a retry as delivered too, with no offset.
+  /// But a broker that does not know the producer yet takes any batch as its first, so those may be missing.
+  static rd_kafka_resp_err_t error_of(const rd_kafka_message_t& sent) {
+    return sent.err == RD_KAFKA_RESP_ERR_NO_ERROR && sent.offset < 0 ? RD_KAFKA_RESP_ERR__NO_OFFSET : sent.err;
+  }
 
   /// librdkafka asks for its producer id whenever metadata comes, or else after half a second. Later releases drop the
   /// connection that brought the first metadata, so it takes a second answer.

@@ -1,13 +1,10 @@
 #pragma once
-
 #include <array>
 #include <cstddef>
-
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-
 #include <vector>
 
 #include "outbox/brokers/predecessors.hpp"
@@ -71,9 +68,11 @@ class Batch {
     if (follows_failure(at)) return behind_a_failure();
     // Redis hangs up on a value that is too large, which would look like an outage for ever.
     const Delivery& message = *messages_[at];
-    if (size_of(message) <= always_fits || message.payload.size() <= redis_->value_limit()) return std::nullopt;
+    if (size_of(message) <= always_fits) return std::nullopt;
+    const std::size_t limit = redis_->value_limit(message.payload.size());
+    if (message.payload.size() <= limit) return std::nullopt;
     return Outcome::refused("the payload has " + std::to_string(message.payload.size()) + " bytes and " +
-                            settings_->name() + " takes " + std::to_string(redis_->value_limit()) +
+                            settings_->name() + " takes " + std::to_string(limit) +
                             "; raise proto-max-bulk-len and client-query-buffer-limit");
   }
 

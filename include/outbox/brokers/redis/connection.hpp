@@ -119,16 +119,15 @@ class Connection {
   }
 
   /// The largest value that the server takes. Where CONFIG is not allowed, its default is assumed, which every
-  /// payload fits.
-  std::size_t value_limit() {
-    if (value_limit_) return *value_limit_;
+  /// payload fits. One that is below `wanted` is asked for again, since somebody may have raised it.
+  std::size_t value_limit(std::size_t wanted) {
+    if (value_limit_ >= wanted) return value_limit_;
     const auto bytes = [&](std::string_view name) {
       return parse_number<std::size_t>(setting(name).value_or("")).value_or(std::size_t{512} << 20U);
     };
     // The query buffer holds the rest of the command too.
     constexpr std::size_t rest_of_command = std::size_t{32} << 10U;
-    return value_limit_.emplace(
-        std::min(bytes("proto-max-bulk-len"), bytes("client-query-buffer-limit") - rest_of_command));
+    return value_limit_ = std::min(bytes("proto-max-bulk-len"), bytes("client-query-buffer-limit") - rest_of_command);
   }
 
  private:
@@ -166,7 +165,7 @@ class Connection {
   Context context_;
   SocketSwitch socket_;
   Transport transport_;
-  std::optional<std::size_t> value_limit_;
+  std::size_t value_limit_ = 0;
   bool may_transact_ = true;
   std::string pipeline_;
 

@@ -14,6 +14,7 @@
 #include "outbox/brokers/openssl.hpp"
 #include "outbox/brokers/redis/options.hpp"
 #include "outbox/core/error.hpp"
+#include "outbox/core/interruptible.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox::detail::redis {
@@ -56,6 +57,7 @@ class Transport {
 
   template <class Call>
   [[nodiscard]] std::size_t transfer(Call call) const {
+    const NoSigpipe on_the_hosts_thread;
     std::size_t size = 0;
     do {
       errno = 0;

@@ -74,8 +74,6 @@ class WebhookPublisher final : public detail::PipelinedPublisher {
         transfers_->start(*message, receiver);
       }
     }
-    // Each round of I/O visits every transfer, so new ones leave it to the wait that follows, which they end at once.
-    if (!fresh.empty() && wait.at_most.count() == 0) return;
     if (answers.empty() && wait.at_most.count() > 0) transfers_->wait(wait);
     transfers_->advance(answers);
   }

@@ -1,12 +1,11 @@
 #pragma once
 #include <unistd.h>
-#include <stop_token>
-#include <utility>
-
 #include <memory>
 #include <mutex>
 #include <new>
+#include <stop_token>
 #include <string>
+#include <utility>
 
 #include "outbox/core/error.hpp"
 #include "outbox/core/interruptible.hpp"

@@ -47,6 +47,9 @@ inline constexpr Dialect dialect{
     .by_number = " FORCE INDEX (by_id)",
     .by_time = " FORCE INDEX (by_time)",
     .by_status = " FORCE INDEX (by_status)",
+    // While somebody holds an old snapshot, the index keeps the entries of the rows marked since. With the condition
+    // pushed down, InnoDB passes over all of those before it sees that a range has ended.
+    .content_hint = "/*+ NO_ICP(m) */ ",
     .indexed_id = "id",
     // Comparing an ENUM with text goes through the collation, for each row.
     .has_status =

@@ -1,8 +1,6 @@
 #pragma once
 #include <sys/socket.h>
 #include <algorithm>
-#include <vector>
-
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -11,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "outbox/core/error.hpp"
 #include "outbox/core/message.hpp"

@@ -96,6 +96,7 @@ inline Schema schema(const TableName& table) {
                             {"row_count", "int", "NOT NULL"},
                             {"last_id", "bigint", "NOT NULL"},
                             {"last_message_id", "varchar(256)", "NOT NULL"},
+                            {"last_created_us", "bigint", "NOT NULL"},
                             {"created_at", "datetime(6)", "NOT NULL DEFAULT (UTC_TIMESTAMP(6))"}},
                            {"PRIMARY (id)"}),
       .state = table_of(table.state(),

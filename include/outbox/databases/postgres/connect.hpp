@@ -1,8 +1,10 @@
 #pragma once
+#include <netdb.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <memory>
 #include <new>
@@ -60,7 +62,26 @@ inline Error connect_error(PGconn* db) {
   return diagnosis.error("connect to " + address_of(db), first_line(cause));
 }
 
-inline Handle open_host(const Endpoint& endpoint, const Url::Address& host) {
+/// None where libpq had better look for itself: for a socket's folder, and to say why a name is unknown.
+inline std::vector<std::string> numeric_addresses(const std::string& host) {
+  addrinfo wanted{};
+  wanted.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  if (host.empty() || host.starts_with('/') || host.starts_with('@') ||
+      getaddrinfo(host.c_str(), nullptr, &wanted, &found) != 0) {
+    return {};
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{found, freeaddrinfo};
+  std::vector<std::string> addresses;
+  for (; found != nullptr; found = found->ai_next) {
+    std::array<char, NI_MAXHOST> text{};
+    if (getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0)
+      addresses.emplace_back(text.data());
+  }
+  return addresses;
+}
+
+inline Handle open_host(const Endpoint& endpoint, const Url::Address& host, const std::string& address) {
   Keywords keywords = endpoint.keywords;
   for (const char* file : {"sslrootcert", "sslcert", "sslkey"}) {
     const std::string& path = keywords[file];
@@ -69,6 +90,7 @@ inline Handle open_host(const Endpoint& endpoint, const Url::Address& host) {
   }
   // libpq takes an empty value as none, and then looks in the environment and in ~/.pgpass.
   keywords["host"] = host.host;
+  keywords.try_emplace("hostaddr", address);
   keywords["port"] = host.port ? std::to_string(*host.port) : "";
   keywords["user"] = endpoint.login.user;
   keywords["password"] = endpoint.login.password;
@@ -99,18 +121,24 @@ inline Handle open_host(const Endpoint& endpoint, const Url::Address& host) {
   return handle;
 }
 
-/// libpq can try the hosts itself, but without blocking it never gives one up.
-inline Handle open(const Endpoint& endpoint) {
-  std::string earlier;
-  for (auto host = endpoint.hosts.begin();;) {
-    try {
-      return open_host(endpoint, *host);
-    } catch (const Error& error) {
-      const bool try_next = error.kind() == ErrorKind::connection_failed || error.kind() == ErrorKind::read_only;
-      if (++host == endpoint.hosts.end() || !try_next) throw Error{error.kind(), earlier + error.what()};
-      (earlier += error.what()) += "; ";
+/// libpq can try the hosts and their addresses itself, but without blocking it never gives one up.
+inline Handle open(const Endpoint& endpoint, decltype(numeric_addresses)& look_up = numeric_addresses) {
+  std::string failures;
+  ErrorKind kind = ErrorKind::connection_failed;
+  for (const Url::Address& host : endpoint.hosts) {
+    std::vector<std::string> addresses = look_up(host.host);
+    if (addresses.empty()) addresses.emplace_back();
+    for (const std::string& address : addresses) {
+      try {
+        return open_host(endpoint, host, address);
+      } catch (const Error& error) {
+        (failures += failures.empty() ? "" : "; ") += error.what();
+        kind = error.kind();
+        if (kind != ErrorKind::connection_failed && kind != ErrorKind::read_only) throw Error{kind, failures};
+      }
     }
   }
+  throw Error{kind, failures};
 }
 
 inline Handle connect(Endpoint endpoint, const std::stop_token& stop) {

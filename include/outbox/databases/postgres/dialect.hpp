@@ -70,6 +70,7 @@ inline constexpr Dialect dialect{
     .by_number = "",
     .by_time = "",
     .by_status = "",
+    .content_hint = "",
     .indexed_id = "id + 0",
     // Disguised, or a planner that takes the pending rows to be few would go through them all.
     .has_status = [](std::string_view status) { return std::string{"status || '' = '"}.append(status) + "'"; },

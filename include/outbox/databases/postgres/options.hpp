@@ -1,11 +1,10 @@
 #pragma once
 #include <libpq-fe.h>
 #include <unistd.h>
-#include <cstdlib>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <cstdlib>
 #include <map>
 #include <memory>
 #include <new>

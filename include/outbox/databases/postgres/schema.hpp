@@ -102,6 +102,7 @@ inline Schema schema(const TableName& table) {
                                 {"row_count", "integer", "NOT NULL"},
                                 {"last_id", "bigint", "NOT NULL"},
                                 {"last_message_id", "text", R"(COLLATE "C" NOT NULL)"},
+                                {"last_created_us", "bigint", "NOT NULL"},
                                 {"created_at", timestamp, "NOT NULL DEFAULT clock_timestamp()"}},
                                {"(id)"}),
           .state = table_of(table.state(),
