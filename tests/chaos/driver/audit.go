@@ -114,10 +114,9 @@ func (a *audit) close() findings {
 		}
 	}
 	for where, count := range a.repeats {
-		faults := a.rounds[where.round].faults
-		// Any one of them may be to blame for all.
+		// Any one of its faults may be to blame for all.
 		if count > a.found.mostRepeats {
-			a.found.mostRepeats, a.found.worstRound = count, faults
+			a.found.mostRepeats, a.found.worstRound = count, a.rounds[where.round].faults
 		}
 	}
 	return a.found

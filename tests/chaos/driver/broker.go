@@ -16,6 +16,8 @@ type broker struct {
 	link *link
 	// Each lasts about as long as it is told to.
 	kill, freeze, fill func(time.Duration)
+	// tidy, if it has one, is for a time without faults.
+	tidy func()
 	// read visits all that it holds, in an order that keeps each key's.
 	read func(visit func(id string, payload []byte))
 }

@@ -33,7 +33,7 @@ func main() {
 	flag.Uint64Var(&s.seed, "seed", rand.Uint64N(1_000_000), "decides the faults, though not what they meet")
 	flag.IntVar(&s.faults, "faults", 200, "at least this many")
 	flag.Int64Var(&s.messages, "messages", 1_000_000, "at least this many")
-	flag.IntVar(&s.rate, "rate", 1500, "messages a second for each service, while it can write")
+	flag.IntVar(&s.rate, "rate", 700, "messages a second for each service, while it can write")
 	flag.DurationVar(&s.soak, "soak", 0, "in place of both counts: run this long, end no relay, and watch what they use")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -99,6 +99,11 @@ func (r *rig) play(faults []fault) {
 	together(faults, func(f fault) { f.happen(f.length) })
 	r.rounds = append(r.rounds, round{faults, time.Now()})
 	together(r.services, (*service).catchUp)
+	for _, b := range r.brokers {
+		if b.tidy != nil {
+			b.tidy()
+		}
+	}
 }
 
 func (r *rig) report(faults int) error {

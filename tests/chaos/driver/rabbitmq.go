@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -31,20 +30,35 @@ func newRabbitMQ() *broker {
 		time.Sleep(length)
 		rabbit.control("ctl", "set_vm_memory_high_watermark", "0.4")
 	}
-	b.read = func(visit func(string, []byte)) {
-		_, channel, queue := declare()
+	// A long queue takes minutes to recover after a kill, so it is emptied between the rounds.
+	var taken []amqp.Delivery
+	seen := map[string]bool{}
+	b.tidy = func() {
+		connection, channel, queue := declare()
 		check(channel.Qos(2000, 0, false))
-		deliveries := must(channel.Consume(name, "", false, false, false, false, nil))
-		for i := range queue.Messages {
-			select {
-			case delivery := <-deliveries:
-				visit(delivery.MessageId, delivery.Body)
-				if i%500 == 0 {
-					check(delivery.Ack(true))
-				}
-			case <-time.After(patience):
-				log.Panic("RabbitMQ does not hand over what it counts")
+		deliveries := must(channel.Consume(name, name, false, false, false, false, nil))
+		// After the cancel, what is on its way is read too, since a message that is put back may lose its place.
+		for left := queue.Messages; ; left-- {
+			if left == 0 {
+				check(channel.Cancel(name, false))
 			}
+			delivery, more := <-deliveries
+			if !more {
+				break
+			}
+			// One that comes to us twice was not sent twice.
+			if !delivery.Redelivered || !seen[delivery.MessageId] {
+				taken = append(taken, amqp.Delivery{MessageId: delivery.MessageId, Body: delivery.Body})
+			}
+			seen[delivery.MessageId] = true
+			check(delivery.Ack(false))
+		}
+		check(connection.Close())
+	}
+	b.read = func(visit func(string, []byte)) {
+		b.tidy()
+		for _, delivery := range taken {
+			visit(delivery.MessageId, delivery.Body)
 		}
 	}
 	return b
