@@ -131,21 +131,18 @@ TEST_F(StoreOrder, row_that_reuses_the_id_of_one_in_flight_is_not_marked_for_it)
   EXPECT_EQ(payloads(recorder.delivered()), (Texts{"old", "new", "newer"}));
 }
 
-TEST_F(StoreOrder, row_that_reuses_an_id_is_not_marked_though_a_later_one_has_its_old_id_and_message_id_again) {
+TEST_F(StoreOrder, mark_is_void_though_its_last_row_has_been_written_again_with_the_same_ids) {
   Message paid = order(1, "paid");
   paid.message_id = "order-1-paid";
   db->write({order(1, "old"), paid});
-  recorder.answer_with([&](const Delivery& message) {
-    if (message.payload == "old") {
-      database->truncate();
-      db->write({order(2, "new"), paid});
-    }
-    return Outcome::delivered();
-  });
-  const auto relay = relay_to_recorder();
-  ASSERT_TRUE(arrive(2));
-  ASSERT_TRUE(drains());
-  EXPECT_EQ(std::ranges::count(payloads(recorder.delivered()), "new"), 1);
+  const auto session = store.backend().connect({});
+  const auto anchor = session->scan({}).newest.value_or(outbox::detail::Anchor{});
+  ASSERT_EQ(session->fetch({anchor, {1, 2}}).rows.size(), 2U);
+  database->truncate();
+  std::this_thread::sleep_for(1ms);
+  db->write({order(2, "new"), paid});
+  session->mark({anchor, {1, 2}, {}, {}});
+  EXPECT_EQ(database->pending(), 2);
 }
 
 }  // namespace
