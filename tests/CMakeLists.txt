@@ -93,7 +93,8 @@ target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 
 outbox_program(chaos_writer chaos/writer.cpp)
 add_dependencies(chaos_writer outboxctl)
-add_test(NAME chaos COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/chaos/run ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+# CTest's own limit would kill it before it could stop its servers.
+add_test(NAME chaos COMMAND timeout 1100 ${CMAKE_CURRENT_SOURCE_DIR}/chaos/run ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   --seed 1 --faults 20 --messages 20000 --rate 500)
 set_tests_properties(chaos PROPERTIES LABELS chaos TIMEOUT 1200)
 

@@ -115,6 +115,7 @@ TEST_P(Proxied, relay_can_be_destroyed_at_any_step_of_a_send) {
 }
 
 TEST_P(Proxied, stop_with_1000_in_flight_while_broker_and_database_are_silent_leaves_them_pending) {
+  std::atomic<std::size_t> swallowed = 0;
   Proxy database{address.port};
   Proxy proxy = new_proxy();
   outbox::RelayOptions options = quick();
@@ -123,9 +124,13 @@ TEST_P(Proxied, stop_with_1000_in_flight_while_broker_and_database_are_silent_le
                      broker->publisher(direct.at(proxy.port()).url(), 5min), options);
   db.commit(bound_for(destination, numbered(1, 1)));
   ASSERT_TRUE(drains());
-  proxy.set(Proxy::Verdict::swallow);
+  proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
+    swallowed += bytes.size();
+    return Proxy::Verdict::swallow;
+  });
   db.commit(bound_for(destination, numbered(1000, 1000)));
-  ASSERT_TRUE(eventually([&] { return relay.stats().buffered_bytes > 2800; })) << "all are read";
+  ASSERT_TRUE(eventually([&] { return relay.stats().buffered_bytes > 2800 && swallowed > 0; }))
+      << "all read, some sent";
   database.set(Proxy::Verdict::swallow);
   const auto began = Clock::now();
   relay.stop();

@@ -52,7 +52,8 @@ class Writer {
       } catch (const outbox::Error& error) {
         using enum outbox::ErrorKind;
         if (error.kind() == commit_outcome_unknown) say(std::cout, "unknown");
-        if (error.kind() == deadlock || error.kind() == lock_timeout)
+        // With listen_notify, commits wait for each other.
+        if (error.kind() == deadlock || (error.kind() == lock_timeout && !committing_))
           say(std::cout, std::string{"blocked "} + error.what());
         say(std::cerr, error.what());
       } catch (const std::exception& error) {
@@ -75,6 +76,7 @@ class Writer {
     const long token = below(1'000'000'000'000);
     const std::string id = std::to_string(account);
 
+    committing_ = false;
     outbox::Transaction transaction{db.get()};
     const long first = 1 + std::stol(db.value("SELECT version FROM accounts WHERE id = " + id + " FOR UPDATE"));
     const std::string last = std::to_string(first + count - 1);
@@ -86,6 +88,7 @@ class Writer {
     // Its ids are drawn, and those of others commit meanwhile.
     if (below(10) == 0) std::this_thread::sleep_for(std::chrono::milliseconds{below(below(20) == 0 ? 1500 : 60)});
     if (below(20) == 0) return 0;
+    committing_ = true;
     transaction.commit();
     say(std::cout, "committed " + std::to_string(count));
     return count;
@@ -109,6 +112,7 @@ class Writer {
 
   const Job* job_;
   long number_;
+  bool committing_ = false;
   std::mt19937_64 random_{std::random_device{}()};
   Clock::time_point next_ = Clock::now();
 };

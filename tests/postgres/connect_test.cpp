@@ -68,6 +68,8 @@ TEST_F(PgConnect, passes_over_a_silent_address_of_a_name) {
   const auto twice = +[](const std::string& /*host*/) { return Texts(2, "127.0.0.1"); };
   EXPECT_EQ(PQstatus(open(endpoint, *twice).get()), CONNECTION_OK);
   EXPECT_EQ(proxy.connections(), 2);
+  const auto never = +[](const std::string& /*host*/) -> Texts { throw std::logic_error{"it has its address"}; };
+  EXPECT_NO_THROW(open(parse_endpoint(by_name.url("?hostaddr=127.0.0.1"), {}), *never));
 }
 
 TEST_F(PgConnect, encrypts_by_default_and_verifies_when_asked) {

@@ -104,6 +104,7 @@ TEST_F(Tool, relay_that_is_frozen_mid_send_for_three_leases_loses_and_reorders_n
     if (sent_bytes > 100'000 && !frozen.exchange(true)) holder.signal(SIGSTOP);
     return Proxy::Verdict::pass;
   });
+  const AtExit forget{[&] { broker.set(Proxy::Verdict::pass); }};
   commit(numbered(10'000, 100));
   ASSERT_TRUE(eventually([&] { return frozen.load(); }));
   const auto thaw_at = Clock::now() + 3s;
@@ -113,7 +114,6 @@ TEST_F(Tool, relay_that_is_frozen_mid_send_for_three_leases_loses_and_reorders_n
   holder.signal(SIGCONT);
   ASSERT_TRUE(eventually([&] { return has(holder.output(), "standing by"); })) << holder.output();
   ASSERT_TRUE(drains());
-  broker.set(Proxy::Verdict::pass);
   const auto arrivals = stream();
   // A repeat under another id would count as one more message.
   EXPECT_TRUE(all_in_order(arrivals, 10'000, 12'000));

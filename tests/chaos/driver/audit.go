@@ -30,8 +30,10 @@ type findings struct {
 	worstRound                                            []fault
 }
 
+// A round may write less than the bound, so the repeats must also be a small part of the whole.
 func (f findings) clean() bool {
-	return f.messages > 0 && f.lost+f.phantom+f.changed+f.outOfOrder == 0 && f.mostRepeats <= repeatBound
+	few := f.mostRepeats <= repeatBound && f.repeats <= 1+f.messages/5
+	return f.messages > 0 && f.lost+f.phantom+f.changed+f.outOfOrder == 0 && few
 }
 
 type message struct {
@@ -125,6 +127,6 @@ func (a *audit) close() findings {
 func (a *audit) breach(count *int, what string, m message) {
 	*count++
 	if a.complaints++; a.complaints <= 10 {
-		log.Printf("%+v %s", m, what)
+		log.Printf("%+v, for %s, %s", m, brokerNames[m.account%len(brokerNames)], what)
 	}
 }

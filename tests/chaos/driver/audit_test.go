@@ -26,7 +26,7 @@ func TestAuditFindsEachKindOfBreach(t *testing.T) {
 		"other bytes":      {[]arrival{first, second, {"b", 2, 7, " "}}, [5]int{0, 0, 1, 0, 0}, false},
 		"another id":       {[]arrival{first, second, {"c", 2, 7, ""}}, [5]int{0, 0, 1, 0, 0}, false},
 		"overtaking":       {[]arrival{second, first}, [5]int{0, 0, 0, 1, 0}, false},
-		"too many repeats": {slices.Repeat([]arrival{first, second}, 6002), [5]int{0, 0, 0, 0, 12_002}, false},
+		"everything twice": {slices.Repeat([]arrival{first, second}, 2), [5]int{0, 0, 0, 0, 2}, false},
 	} {
 		a := newAudit([]round{{end: time.Now()}})
 		a.committed("mysql", transfer{account: 4, firstVersion: 1, lastVersion: 2, token: 7})
@@ -37,6 +37,12 @@ func TestAuditFindsEachKindOfBreach(t *testing.T) {
 		if got := [5]int{f.lost, f.phantom, f.changed, f.outOfOrder, f.repeats}; got != c.want || f.clean() != c.clean {
 			t.Errorf("%s: got %v, and clean is %v", name, got, f.clean())
 		}
+	}
+}
+
+func TestOneRoundMayNotPassTheBound(t *testing.T) {
+	if (findings{messages: 1_000_000, repeats: repeatBound + 1, mostRepeats: repeatBound + 1}).clean() {
+		t.Fail()
 	}
 }
 

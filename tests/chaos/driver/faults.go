@@ -59,15 +59,21 @@ func (d *deck) addService(s *service, mayEndRelays bool) {
 
 	relay := name + " relay"
 	if mayEndRelays {
-		d.add(relay, "SIGKILL", func(length time.Duration) { s.holder().killAndRestart(length) })
-		d.add(relay, "SIGTERM", func(length time.Duration) { s.holder().stopAndRestart(length) })
+		d.add(relay, "SIGKILL", func(length time.Duration) { s.holder.killAndRestart(length) })
+		d.add(relay, "SIGTERM", func(length time.Duration) { s.holder.stopAndRestart(length) })
 	}
-	d.add(relay, "SIGSTOP, plus two leases", func(length time.Duration) { freeze(s.holder().process.Pid, 2*lease+length) })
-	d.add(relay, "COMMIT replies lost", s.relays[1].link.loseCommitReplies)
-	d.addNetwork(relay, func() *link { return s.holder().link })
+	d.add(relay, "SIGSTOP, plus two leases", func(length time.Duration) { freeze(s.holder.process.Pid, 2*lease+length) })
+	// The relay with TLS is cut off meanwhile, so that the other has the lease.
+	d.add(relay, "replies to marks lost", func(length time.Duration) {
+		all(func() { s.relays[0].link.reset(lease + length) },
+			func() { s.relays[1].link.loseRepliesTo(markText, lease+length) })
+	})
+	d.addNetwork(relay, func() *link { return s.holder.link })
 
 	d.add(name+" writer", "SIGKILL", func(length time.Duration) { s.writer.killAndRestart(length / 4) })
-	d.add(name+" writer", "COMMIT replies lost", s.writer.link.loseCommitReplies)
+	d.add(name+" writer", "COMMIT replies lost", func(length time.Duration) {
+		s.writer.link.loseRepliesTo("COMMIT", length)
+	})
 }
 
 // deal gives up to four faults.

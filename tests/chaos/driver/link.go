@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	toxiproxy "github.com/Shopify/toxiproxy/v2"
-	"github.com/Shopify/toxiproxy/v2/toxics"
 	"github.com/rs/zerolog"
 )
 
@@ -55,19 +53,29 @@ func (l *link) through(direct url.URL) string {
 	return direct.String()
 }
 
-func (l *link) poison(length time.Duration, kind, attributes string, directions ...string) {
+func (l *link) add(kind, attributes string, directions ...string) {
 	for _, direction := range directions {
-		must(l.proxy.Toxics.AddToxicJson(strings.NewReader(
-			fmt.Sprintf(`{"type": %q, "stream": %q, "attributes": {%s}}`, kind, direction, attributes))))
+		must(l.proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(
+			`{"name": "%d", "type": %q, "stream": %q, "attributes": {%s}}`, rand.Int(), kind, direction, attributes))))
 	}
+}
+
+func (l *link) poison(length time.Duration, kind, attributes string, directions ...string) {
+	l.add(kind, attributes, directions...)
 	time.Sleep(length)
 	l.leadTo(l.upstream)
 }
 
 func (l *link) reset(length time.Duration) { l.poison(length, "reset_peer", "", "downstream") }
 
+// After a longer time it closes nothing, so that only a client's own timeout ends the wait.
 func (l *link) swallowAll(length time.Duration) {
-	l.poison(length, "timeout", "", "upstream", "downstream")
+	if length < 3*time.Second {
+		l.poison(length, "timeout", "", "upstream", "downstream")
+		return
+	}
+	l.add("black_hole", fmt.Sprintf(`"until": %d`, time.Now().Add(length).UnixMilli()), "upstream", "downstream")
+	time.Sleep(length)
 }
 
 // swallowReplies lets requests take effect unheard.
@@ -78,29 +86,7 @@ func (l *link) delay(length time.Duration) {
 	l.poison(length, "latency", fmt.Sprintf(`"latency": %d, "jitter": %[1]d`, third), "upstream")
 }
 
-func (l *link) loseCommitReplies(length time.Duration) {
-	l.poison(length, "hang_up_at_commit", "", "upstream")
+// loseRepliesTo cannot see into TLS.
+func (l *link) loseRepliesTo(text string, length time.Duration) {
+	l.poison(length, "hang_up_after", fmt.Sprintf(`"text": %q`, text), "upstream")
 }
-
-// hangUpAtCommit passes a COMMIT on, and closes the connection before its reply. It cannot see into TLS.
-type hangUpAtCommit struct{}
-
-func (*hangUpAtCommit) Pipe(stub *toxics.ToxicStub) {
-	for {
-		select {
-		case <-stub.Interrupt:
-			return
-		case chunk := <-stub.Input:
-			if chunk != nil {
-				stub.Output <- chunk
-			}
-			// READ COMMITTED is not one.
-			if chunk == nil || bytes.Count(chunk.Data, []byte("COMMIT")) > bytes.Count(chunk.Data, []byte("COMMITTED")) {
-				stub.Close()
-				return
-			}
-		}
-	}
-}
-
-func init() { toxics.Register("hang_up_at_commit", new(hangUpAtCommit)) }

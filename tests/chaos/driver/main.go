@@ -95,6 +95,7 @@ func (r *rig) breakThings(s settings) int {
 // play has the faults happen at once, and ends when all that was written until then is delivered and marked. So a
 // repeat belongs to the round in which its message was written.
 func (r *rig) play(faults []fault) {
+	together(r.services, (*service).findHolder)
 	log.Print(faults)
 	together(faults, func(f fault) { f.happen(f.length) })
 	r.rounds = append(r.rounds, round{faults, time.Now()})
@@ -118,8 +119,8 @@ func (r *rig) report(faults int) error {
 		b.read(func(id string, payload []byte) { audit.arrived(b.name, id, payload) })
 	}
 	found := audit.close()
-	fmt.Printf("%d messages under %d faults, with %d commits whose outcome the writer never heard\n",
-		found.messages, faults, unknown)
+	fmt.Printf("%d messages under %d faults, with the replies to %d commits and %d marks lost\n",
+		found.messages, faults, unknown, lostMarkReplies.Load())
 	fmt.Printf("%d lost, %d phantom, %d changed, %d out of key order, %d transactions blocked or deadlocked\n",
 		found.lost, found.phantom, found.changed, found.outOfOrder, blocked)
 	fmt.Printf("%d repeats; the most for one outbox and fault was %d, of %d allowed, at %v\n",

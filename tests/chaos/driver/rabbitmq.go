@@ -15,8 +15,9 @@ func newRabbitMQ() *broker {
 	declare := func() (*amqp.Connection, *amqp.Channel, amqp.Queue) {
 		connection := must(amqp.Dial(b.url.String()))
 		channel := must(connection.Channel())
-		return connection, channel,
-			must(channel.QueueDeclare(name, true, false, false, false, amqp.Table{"x-queue-type": "quorum"}))
+		// Without a limit, what was on its way to a consumer that leaves is put back at the end of the queue.
+		options := amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": 1_000_000}
+		return connection, channel, must(channel.QueueDeclare(name, true, false, false, false, options))
 	}
 	connection, channel, _ := declare()
 	check(channel.ExchangeDeclare("outbox", "topic", true, false, false, false, nil))
@@ -37,7 +38,6 @@ func newRabbitMQ() *broker {
 		connection, channel, queue := declare()
 		check(channel.Qos(2000, 0, false))
 		deliveries := must(channel.Consume(name, name, false, false, false, false, nil))
-		// After the cancel, what is on its way is read too, since a message that is put back may lose its place.
 		for left := queue.Messages; ; left-- {
 			if left == 0 {
 				check(channel.Cancel(name, false))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -21,6 +22,7 @@ type service struct {
 	database *database
 	writer   writer
 	relays   []*program
+	holder   *program // The relay that had the lease when this round began.
 }
 
 type writer struct {
@@ -148,16 +150,18 @@ func (s *service) createTables(outboxctl string) {
 	must(d.db.Exec("INSERT INTO accounts VALUES " + strings.Join(rows, ", ")))
 }
 
-// holder is the relay with the lease, or the first if that cannot be told.
-func (s *service) holder() *program {
-	var name string
-	_ = s.database.db.QueryRow("SELECT lease_holder FROM outbox_messages_state").Scan(&name)
-	for _, relay := range s.relays {
-		if strings.Contains(name, fmt.Sprintf(":%d:", relay.process.Pid)) {
-			return relay
+func (s *service) findHolder() {
+	await("a lease holder", func() error {
+		var name string
+		err := s.database.db.QueryRow("SELECT lease_holder FROM outbox_messages_state").Scan(&name)
+		for _, relay := range s.relays {
+			if strings.Contains(name, fmt.Sprintf(":%d:", relay.process.Pid)) {
+				s.holder = relay
+				return nil
+			}
 		}
-	}
-	return s.relays[0]
+		return errors.Join(err, errors.New("the lease is with "+name))
+	})
 }
 
 func (s *service) programs() []*program { return append([]*program{s.writer.program}, s.relays...) }
@@ -169,7 +173,17 @@ func (s *service) failOver(time.Duration) {
 	}
 }
 
-func (s *service) catchUp() { s.database.catchUp() }
+// catchUp first waits for a commit, since an outbox that nobody writes to proves nothing.
+func (s *service) catchUp() {
+	before := s.writer.committed.Load()
+	await(s.writer.name, func() error {
+		if s.writer.committed.Load() == before {
+			return errors.New("it commits nothing")
+		}
+		return nil
+	})
+	s.database.catchUp()
+}
 
 func (s *service) finish() {
 	_ = s.writer.end(syscall.SIGKILL)
@@ -178,7 +192,7 @@ func (s *service) finish() {
 		_, err := s.database.db.Exec("UPDATE accounts SET version = version")
 		return err
 	})
-	s.catchUp()
+	s.database.catchUp()
 	for _, relay := range s.relays {
 		check(relay.end(syscall.SIGTERM))
 	}

@@ -90,7 +90,7 @@ inline Handle open_host(const Endpoint& endpoint, const Url::Address& host, cons
   }
   // libpq takes an empty value as none, and then looks in the environment and in ~/.pgpass.
   keywords["host"] = host.host;
-  keywords.try_emplace("hostaddr", address);
+  if (!address.empty()) keywords["hostaddr"] = address;
   keywords["port"] = host.port ? std::to_string(*host.port) : "";
   keywords["user"] = endpoint.login.user;
   keywords["password"] = endpoint.login.password;
@@ -126,7 +126,8 @@ inline Handle open(const Endpoint& endpoint, decltype(numeric_addresses)& look_u
   std::string failures;
   ErrorKind kind = ErrorKind::connection_failed;
   for (const Url::Address& host : endpoint.hosts) {
-    std::vector<std::string> addresses = look_up(host.host);
+    std::vector<std::string> addresses;
+    if (endpoint.keywords.at("hostaddr").empty()) addresses = look_up(host.host);
     if (addresses.empty()) addresses.emplace_back();
     for (const std::string& address : addresses) {
       try {

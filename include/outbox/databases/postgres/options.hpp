@@ -118,6 +118,7 @@ inline Endpoint parse_endpoint(std::string_view text, const PostgresOptions& opt
     url.require(defaults.contains(keyword) && keyword != "requiressl", "has a parameter that libpq does not know");
     endpoint.keywords[keyword] = value;
   }
+  endpoint.keywords.try_emplace("hostaddr", defaults.at("hostaddr"));
   endpoint.keywords["client_encoding"] = "UTF8";
   endpoint.keywords["target_session_attrs"] = "read-write";
   return endpoint;
