@@ -141,24 +141,27 @@ class SqlSession final : public StoreSession {
     }
     if (request.anchor) sql += " UNION ALL (SELECT 'a', id, 0, NULL" + from_anchor(*request.anchor) + ")";
     auto result = read<ScanResult>(sql, [&](SqlRow row, ScanResult& into) {
-      if (row[0].empty() || row[0] == "s") {
-        const RowRef ref{sql_number(row[1]), sql_number<std::uint32_t>(row[2]), !row[0].empty()};
-        if (!request.left_out.contains(ref.id)) into.pending.push_back(ref);
-        return false;
-      }
-      if (row[0] == "r") into.receipts.push_back(parse_receipt(row[3]));
-      if (row[0] == "n") into.newest = Anchor{sql_number(row[1]), std::string{row[3]}, microseconds_in(row[2])};
-      if (row[0] == "t") into.now = microseconds_in(row[1]);
-      if (row[0] == "d") into.next_due_in.emplace(sql_number(row[1]));
-      if (row[0] == "a") into.anchor_intact = true;
-      if (row[0] != "working" && row[0] != "paused") return false;
-      into.paused = row[0] == "paused";
-      into.commands = sql_number(row[1]);
-      into.lease_holder = row[3];
-      return row[2] == "1";
+      if (!row[0].empty() && row[0] != "s") return take_fact(row, into);
+      const RowRef ref{sql_number(row[1]), sql_number<std::uint32_t>(row[2]), !row[0].empty()};
+      if (!request.left_out.contains(ref.id)) into.pending.push_back(ref);
+      return false;
     });
     result.anchor_intact = result.anchor_intact || !request.anchor;
     return result;
+  }
+
+  /// For a row of `scan_ids` that is no pending message. Says whether it shows a server that is read-only.
+  static bool take_fact(SqlRow row, ScanResult& into) {
+    if (row[0] == "r") into.receipts.push_back(parse_receipt(row[3]));
+    if (row[0] == "n") into.newest = Anchor{sql_number(row[1]), std::string{row[3]}, microseconds_in(row[2])};
+    if (row[0] == "t") into.now = microseconds_in(row[1]);
+    if (row[0] == "d") into.next_due_in.emplace(sql_number(row[1]));
+    if (row[0] == "a") into.anchor_intact = true;
+    if (row[0] != "working" && row[0] != "paused") return false;
+    into.paused = row[0] == "paused";
+    into.commands = sql_number(row[1]);
+    into.lease_holder = row[3];
+    return row[2] == "1";
   }
 
   /// The state row has no id, and otherwise borrows the columns of a message.

@@ -48,6 +48,7 @@ func run(s settings) error {
 	var gauge *gauge
 	if s.soak > 0 {
 		gauge = watch(r.services)
+		r.warmUp()
 	}
 	faults := r.breakThings(s)
 	var failures []error

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"log"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -15,8 +16,7 @@ func newRabbitMQ() *broker {
 	declare := func() (*amqp.Connection, *amqp.Channel, amqp.Queue) {
 		connection := must(amqp.Dial(b.url.String()))
 		channel := must(connection.Channel())
-		// Without a limit, what was on its way to a consumer that leaves is put back at the end of the queue.
-		options := amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": 1_000_000}
+		options := amqp.Table{"x-queue-type": "quorum"}
 		return connection, channel, must(channel.QueueDeclare(name, true, false, false, false, options))
 	}
 	connection, channel, _ := declare()
@@ -34,29 +34,39 @@ func newRabbitMQ() *broker {
 	// A long queue takes minutes to recover after a kill, so it is emptied between the rounds.
 	var taken []amqp.Delivery
 	seen := map[string]bool{}
-	b.tidy = func() {
-		connection, channel, queue := declare()
-		check(channel.Qos(2000, 0, false))
+	// take is sent no more than it reads, since a message that is put back loses its place.
+	take := func(channel *amqp.Channel, count int) {
+		check(channel.Qos(count, 0, false))
 		deliveries := must(channel.Consume(name, name, false, false, false, false, nil))
-		for left := queue.Messages; ; left-- {
-			if left == 0 {
-				check(channel.Cancel(name, false))
+		var delivery amqp.Delivery
+		for range count {
+			select {
+			case delivery = <-deliveries:
+			case <-time.After(patience):
+				log.Panic("RabbitMQ does not hand over what it counts")
 			}
-			delivery, more := <-deliveries
-			if !more {
-				break
-			}
-			// One that comes to us twice was not sent twice.
-			if !delivery.Redelivered || !seen[delivery.MessageId] {
+			if !delivery.Redelivered {
 				taken = append(taken, amqp.Delivery{MessageId: delivery.MessageId, Body: delivery.Body})
+				seen[delivery.MessageId] = true
+			} else if !seen[delivery.MessageId] {
+				log.Panic("a message was put back unread, so the queue's order cannot be told")
 			}
-			seen[delivery.MessageId] = true
-			check(delivery.Ack(false))
+		}
+		check(channel.Cancel(name, false))
+		check(delivery.Ack(true))
+	}
+	takeAll := func() int {
+		connection, channel, queue := declare()
+		for left := queue.Messages; left > 0; left -= 2000 {
+			take(channel, min(left, 2000))
 		}
 		check(connection.Close())
+		return queue.Messages
 	}
+	b.tidy = func() { takeAll() }
 	b.read = func(visit func(string, []byte)) {
-		b.tidy()
+		for takeAll() > 0 {
+		}
 		for _, delivery := range taken {
 			visit(delivery.MessageId, delivery.Body)
 		}

@@ -86,3 +86,34 @@ func (g *gauge) verdict() error {
 	g.meters = nil
 	return errors.Join(failures...)
 }
+
+// warmUp has each relay fill its buffers and make all its Kafka producers. It does both only when it first needs to,
+// which later on would look like growth.
+func (r *rig) warmUp() {
+	for range r.services[0].relays {
+		together(r.services, (*service).findHolder)
+		together(r.brokers, func(b *broker) { b.link.add("reset_peer", "", "upstream") })
+		together(r.services, func(s *service) { s.sprint(30_000) })
+		together(r.brokers, func(b *broker) { b.link.leadTo(b.link.upstream) })
+		together(r.services, (*service).catchUp)
+		together(r.brokers, func(b *broker) { b.fill(3 * time.Second) })
+		together(r.services, func(s *service) { freeze(s.holder.process.Pid, 3*lease) })
+	}
+}
+
+// sprint writes that many messages as fast as it can.
+func (s *service) sprint(count int64) {
+	const rate = 4 // Its place in the command.
+	w := &s.writer
+	usual, goal := w.command[rate], w.committed.Load()+count
+	w.command[rate] = "1000000"
+	w.killAndRestart(0)
+	await("a backlog", func() error {
+		if w.committed.Load() < goal {
+			return errors.New("it is too small")
+		}
+		return nil
+	})
+	w.command[rate] = usual
+	w.killAndRestart(0)
+}
