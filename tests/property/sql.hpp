@@ -80,6 +80,7 @@ inline bool messages_travel_in_parameters(std::string_view input) {
       const outbox::Insert insert{*syntax, message(parts)};
       require(insert.sql == outbox::Insert{*syntax, message({parts.size(), "x"})}.sql, "content got into the SQL");
       std::vector<std::string> sent;
+      sent.reserve(parts.size());
       for (const std::string& hex : insert.parameters)
         sent.push_back(from_hex(hex.substr(hex.starts_with("\\x") ? 2 : 0)));
       require(sent == parts, "a parameter changed");
