@@ -32,6 +32,18 @@ TEST(Words, times_with_or_without_a_zone) {
   }
 }
 
+TEST(Latency, takes_the_databases_clock_from_its_quickest_answer_and_follows_a_jump) {
+  outbox::detail::DatabaseClock clock;
+  const outbox::detail::Time start{};
+  clock.read(100s, start, start + 3s);
+  EXPECT_EQ(clock.to_ours(90s), start - 7s);
+  clock.read(102s, start + 4s, start + 4s + 1ms);
+  clock.read(110s, start + 5s, start + 20s);
+  EXPECT_EQ(clock.to_ours(90s), start - 8s + 1ms);
+  clock.read(50s, start + 30s, start + 30s + 1ms);
+  EXPECT_EQ(clock.to_ours(50s), start + 30s);
+}
+
 TEST(Latency, quantiles_are_within_a_tenth) {
   outbox::LatencyHistogram histogram;
   for (int ms = 1; ms <= 1000; ++ms) histogram.add(ms * 1ms);

@@ -14,6 +14,7 @@
 #include "outbox/core/routing.hpp"
 #include "outbox/core/store.hpp"
 #include "outbox/core/time.hpp"
+#include "outbox/schedule/database_clock.hpp"
 #include "outbox/schedule/lease.hpp"
 #include "outbox/schedule/ledger.hpp"
 #include "outbox/schedule/route.hpp"
@@ -126,7 +127,7 @@ class Scheduler {
   void read_done(ScanResult result, Time now) {
     timetable_.looked(result.next_due_in, now);
     if (!end_read(result.anchor_intact)) return;
-    scanned_at_ = {read_at_, result.now};
+    database_clock_.read(result.now, read_at_, now);
     if (source().kind == Source::scan) {
       const std::vector<RowRef> read_again = scanner_.accept(result, now);
       // Rows that are on their way are about to leave the index anyway.
@@ -301,11 +302,7 @@ class Scheduler {
   }
 
   void date(RowList& rows) const {
-    constexpr std::chrono::microseconds furthest = std::chrono::years{1};
-    for (Row& row : rows) {
-      const auto after_scan = std::clamp(row.created_at - scanned_at_.database, -furthest, furthest);
-      row.created = std::min(read_at_, scanned_at_.ours + after_scan);
-    }
+    for (Row& row : rows) row.created = std::min(read_at_, database_clock_.to_ours(row.created_at));
   }
 
   void distribute(RowList& rows, Time now) {
@@ -370,10 +367,7 @@ class Scheduler {
 
   bool reading_ = false;
   Time read_at_;
-  struct {
-    Time ours;
-    std::chrono::microseconds database{};
-  } scanned_at_;
+  DatabaseClock database_clock_;
   std::vector<Source> sources_{{Source::scan}, {Source::unread}, {Source::glance}};
   std::size_t turn_ = 0;
   std::vector<RowId> asked_;
