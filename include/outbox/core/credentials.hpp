@@ -10,12 +10,10 @@
 
 namespace outbox {
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
 struct Credentials {
   std::string user{};  ///< Empty keeps the URL's.
   std::string password{};
 };
-// NOLINTEND(readability-redundant-member-init)
 
 /// Called before each new connection, from any thread and from several at once. Throwing fails that connection. If it
 /// may block, it must return once `stop` is requested.

@@ -74,8 +74,6 @@ void from_json(const Json& json, Payload& payload) = delete;
 
 using Headers = std::map<std::string, std::string>;
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
-
 /// Messages with the same `aggregate_type` and `aggregate_id`, their key, are delivered in order.
 struct Message {
   std::string aggregate_type{};
@@ -86,7 +84,5 @@ struct Message {
   std::string destination{};  ///< By default `outbox.event.<aggregate_type>`.
   std::string message_id{};   ///< By default a new UUIDv7. Keeping your own unique is your job.
 };
-
-// NOLINTEND(readability-redundant-member-init)
 
 }  // namespace outbox

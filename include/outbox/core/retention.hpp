@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "outbox/core/error.hpp"
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox {

@@ -4,33 +4,17 @@
 #include <span>
 #include <stop_token>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "outbox/core/any_publisher.hpp"
 #include "outbox/core/error.hpp"
+#include "outbox/core/pattern.hpp"
 #include "outbox/core/routing.hpp"
 #include "outbox/core/text.hpp"
 
 namespace outbox {
 namespace detail {
-
-/// `*` stands for any run of bytes, and everything else for itself.
-constexpr bool matches(std::string_view pattern, std::string_view text) {
-  const std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == text;
-  if (!text.starts_with(pattern.substr(0, star))) return false;
-  text.remove_prefix(star);
-  pattern.remove_prefix(star + 1);
-  for (std::size_t next = pattern.find('*'); next != std::string_view::npos; next = pattern.find('*')) {
-    const std::size_t found = text.find(pattern.substr(0, next));
-    if (found == std::string_view::npos) return false;
-    text.remove_prefix(found + next);
-    pattern.remove_prefix(next + 1);
-  }
-  return text.ends_with(pattern);
-}
 
 struct NoRoute {
   static std::vector<Outcome> publish_batch(std::span<const Delivery> batch, const std::stop_token& /*stop*/) {

@@ -4,7 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/row.hpp"
+#include "outbox/core/table_name.hpp"
 #include "outbox/core/text.hpp"
 
 namespace outbox::detail {
@@ -26,7 +27,7 @@ inline bool too_deep(const nlohmann::json& value) {
 /// Fills in what the columns of a row only imply. Any program may have written them.
 inline void complete(Row& row) {
   Delivery& delivery = row.delivery;
-  if (delivery.destination.empty()) delivery.destination.append("outbox.event.").append(delivery.aggregate_type);
+  if (delivery.destination.empty()) delivery.destination.append(destination_prefix).append(delivery.aggregate_type);
   delivery.headers.clear();
   row.defect.clear();
   if (delivery.headers_json.empty()) return;

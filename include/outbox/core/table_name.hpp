@@ -14,6 +14,9 @@ namespace detail {
 inline constexpr const char* content_columns =
     "message_id,aggregate_type,aggregate_id,event_type,destination,headers,payload";
 
+/// Before the aggregate type, for a row with no destination. Debezium's router has the same.
+inline constexpr const char* destination_prefix = "outbox.event.";
+
 /// A name that is safe in any dialect's quotes, and short enough for the suffixes that we add to it.
 class TableName {
  public:

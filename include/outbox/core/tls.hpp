@@ -16,14 +16,12 @@ enum class TlsMode {
   verified,
 };
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
 struct TlsOptions {
   TlsMode mode = TlsMode::automatic;
   std::string ca_file{};    ///< PEM. By default the system's authorities.
   std::string cert_file{};  ///< PEM, for a server that asks for a client certificate.
   std::string key_file{};
 };
-// NOLINTEND(readability-redundant-member-init)
 
 namespace detail {
 inline bool asks_for_tls(const TlsOptions& tls) {

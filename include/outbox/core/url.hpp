@@ -1,6 +1,5 @@
 #pragma once
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -10,16 +9,10 @@
 #include <vector>
 
 #include "outbox/core/error.hpp"
+#include "outbox/core/number.hpp"
 #include "outbox/core/text.hpp"
 
 namespace outbox::detail {
-
-template <class Number>
-std::optional<Number> parse_number(std::string_view text, int base = 10) {
-  Number number{};
-  const auto result = std::from_chars(text.data(), text.data() + text.size(), number, base);
-  return result.ec == std::errc{} && result.ptr == text.data() + text.size() ? std::optional{number} : std::nullopt;
-}
 
 /// `scheme://[user[:password]@]host[:port][/path][?name=value&...]`, percent-decoded.
 /// Its errors quote nothing of the URL: in a malformed one, any part may be the password.
@@ -92,7 +85,7 @@ class Url {
         out += text[i];
         continue;
       }
-      const auto byte = i + 2 < text.size() ? parse_number<std::uint8_t>(text.substr(i + 1, 2), 16) : std::nullopt;
+      const auto byte = i + 2 < text.size() ? parse_number<std::uint8_t, 16>(text.substr(i + 1, 2)) : std::nullopt;
       require(byte.has_value(), "has a '%' without two hex digits: write a percent sign as %25");
       out += static_cast<char>(byte.value_or(0));
       i += 2;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "outbox/core/url.hpp"
 #include "outbox/dashboard/guard.hpp"
 #include "outbox/dashboard/http.hpp"
 #include "outbox/dashboard/site.hpp"
@@ -13,7 +14,6 @@
 
 namespace outbox {
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
 struct DashboardOptions {
   /// Port 0 takes any that is free. An address other than loopback needs a token.
   std::string listen = "127.0.0.1:8080";
@@ -22,7 +22,6 @@ struct DashboardOptions {
   std::vector<std::string> hosts{};
   HealthOptions health{};
 };
-// NOLINTEND(readability-redundant-member-init)
 
 /// Serves the page, `/metrics` and `/health` on threads of its own, until it is destroyed.
 class [[nodiscard]] Dashboard {

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "outbox/core/error.hpp"
+#include "outbox/core/number.hpp"
 #include "outbox/core/text.hpp"
-#include "outbox/core/url.hpp"
 
 namespace outbox::detail::http {
 

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/threads.hpp"
 #include "outbox/operate/operations.hpp"
 
 namespace outbox::detail {

@@ -26,7 +26,7 @@ struct Adoption {
 struct AdoptRun {
   bool dry_run = false;
   /// Called before anything is copied, and then after each batch.
-  std::function<void(const Adoption&)> progress{};  // NOLINT(readability-redundant-member-init)
+  std::function<void(const Adoption&)> progress{};
 };
 
 namespace detail {

@@ -28,8 +28,8 @@ struct MessageRow : Delivery {
 };
 
 struct PageRequest {
-  std::size_t limit = 50;                 ///< From 1 to 1,000.
-  std::optional<std::int64_t> from_id{};  // NOLINT(readability-redundant-member-init)
+  std::size_t limit = 50;  ///< From 1 to 1,000.
+  std::optional<std::int64_t> from_id{};
 };
 
 /// Newest first.
@@ -50,32 +50,33 @@ namespace detail {
 
 inline MessageRow message_row(SqlRow fields) {
   const auto time = [&](std::size_t at) {
-    return fields[at].empty() ? std::nullopt
-                              : std::optional{Timestamp{std::chrono::microseconds{sql_number(fields[at])}}};
+    return fields[at].empty() ? std::nullopt : std::optional{Timestamp{microseconds_in(fields[at])}};
   };
   Row row;
   decode_content(fields, row);
-  MessageRow message{std::move(row.delivery),
-                     parse_status(fields[10]),
-                     std::string{fields[11]},
-                     row.bytes,
-                     time(12).value_or(Timestamp{}),
-                     time(13),
-                     time(14)};
-  return message;
+  return {std::move(row.delivery),
+          parse_status(fields[10]),
+          std::string{fields[11]},
+          row.bytes,
+          time(12).value_or(Timestamp{}),
+          time(13),
+          time(14)};
 }
 
-inline std::vector<MessageRow> rows_of(const Context& at, const std::vector<Walk::Match>& matches, bool whole) {
+enum class Content { left_out, whole };
+
+inline std::vector<MessageRow> rows_of(const Context& at, const std::vector<Walk::Match>& matches,
+                                       const IdSet& delivered, Content content) {
   std::string ids;
   for (const Walk::Match& match : matches) add_to_list(ids, match.id);
   std::string sql = std::string{"SELECT id, message_id, aggregate_type, aggregate_id, event_type, destination, "} +
-                    (whole ? "headers, payload" : "'', ''") + ", attempts, size_bytes, status, last_error";
+                    (content == Content::whole ? "headers, payload" : "'', ''") +
+                    ", attempts, size_bytes, status, last_error";
   for (const char* column : {"created_at", "next_attempt_at", "published_at"}) {
     (sql += ", ") += at.sql.microseconds_between(at.sql.epoch, column);
   }
   std::vector<MessageRow> rows;
   if (ids.empty()) return rows;
-  const IdSet delivered = in_receipts(at);
   at.db.query(sql + " FROM " + at.messages().append(at.sql.by_primary_key) + " WHERE id IN (" + ids + ")",
               [&](SqlRow row) { rows.push_back(message_row(row)); });
   for (MessageRow& row : rows) {
@@ -97,24 +98,25 @@ inline std::vector<Walk::Match> take(Walk& walk, std::size_t limit, Time deadlin
 inline MessagePage list(const Context& at, const Filter& filter, const PageRequest& request) {
   Walk walk{at, filter, Walk::Order::newest_first, {every_id.first, request.from_id.value_or(every_id.last)}};
   const auto matches = take(walk, request.limit, std::chrono::steady_clock::now() + std::chrono::milliseconds{500});
-  return {rows_of(at, matches, false), walk.done() ? std::nullopt : std::optional{walk.left().last}};
+  return {rows_of(at, matches, walk.delivered(), Content::left_out),
+          walk.done() ? std::nullopt : std::optional{walk.left().last}};
 }
 
 inline std::optional<MessageRow> show(const Context& at, const Filter& filter) {
   Walk walk{at, filter, Walk::Order::newest_first};
-  std::vector<MessageRow> rows = rows_of(at, take(walk, 1), true);
+  std::vector<MessageRow> rows = rows_of(at, take(walk, 1), walk.delivered(), Content::whole);
   return rows.empty() ? std::nullopt : std::optional{std::move(rows.front())};
 }
 
 inline std::vector<BlockedKey> blocked(const Context& at, std::size_t limit) {
   constexpr std::size_t max_counted = 100'000;
   Walk walk{at, {.status = MessageStatus::pending, .refused = true}, Walk::Order::oldest_first};
-  std::vector<MessageRow> heads = rows_of(at, take(walk, limit), false);
+  const IdSet& delivered = walk.delivered();
+  std::vector<MessageRow> heads = rows_of(at, take(walk, limit), delivered, Content::left_out);
   std::map<std::pair<std::string, std::string>, std::size_t> sizes;
   for (const MessageRow& head : heads) {
     if (!head.aggregate_id.empty()) sizes[{head.aggregate_type, head.aggregate_id}] = 0;
   }
-  const IdSet delivered = in_receipts(at);
   bool cut_short = false;
   for (const bool shelved : {true, false}) {
     if (sizes.empty()) break;

@@ -27,7 +27,7 @@ struct Extent {
 struct ChangeOptions {
   bool dry_run = false;  ///< Only finds the extent.
   /// Called while counting, once more before anything changes, and then after each batch.
-  std::function<void(const Extent&)> progress{};  // NOLINT(readability-redundant-member-init)
+  std::function<void(const Extent&)> progress{};
 };
 
 namespace detail {

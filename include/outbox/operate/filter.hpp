@@ -1,5 +1,4 @@
 #pragma once
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -10,8 +9,8 @@
 
 #include "outbox/core/error.hpp"
 #include "outbox/core/message.hpp"
+#include "outbox/core/number.hpp"
 #include "outbox/core/text.hpp"
-#include "outbox/core/url.hpp"
 #include "outbox/operate/words.hpp"
 #include "outbox/sql/dialect.hpp"
 #include "outbox/sql/lists.hpp"
@@ -19,8 +18,6 @@
 namespace outbox {
 
 enum class MessageStatus { pending, published, dead };
-
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
 
 /// Chooses rows. All that is set must hold, and text must match exactly.
 struct Filter {
@@ -40,11 +37,8 @@ struct Filter {
   bool operator==(const Filter&) const = default;
 };
 
-// NOLINTEND(readability-redundant-member-init)
-
 namespace detail {
 
-inline constexpr std::array<std::string_view, 3> status_names{"PENDING", "PUBLISHED", "DEAD"};
 inline std::string name_of(MessageStatus status) {
   return std::string{status_names.at(static_cast<std::size_t>(status))};
 }
@@ -97,7 +91,8 @@ inline std::string conditions_of(const Filter& filter, const Dialect& sql) {
   equals("aggregate_type", filter.aggregate_type);
   equals("aggregate_id", filter.aggregate_id);
   equals("COALESCE(event_type, '')", filter.event_type);
-  equals("COALESCE(NULLIF(destination, ''), CONCAT('outbox.event.', aggregate_type))", filter.destination);
+  equals(std::string{"COALESCE(NULLIF(destination, ''), CONCAT('"} + destination_prefix + "', aggregate_type))",
+         filter.destination);
   const auto at = [&](Timestamp time) {
     return sql.plus_microseconds(sql.epoch, std::to_string(time.time_since_epoch().count()));
   };

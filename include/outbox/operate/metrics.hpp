@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "outbox/core/stats.hpp"
 #include "outbox/operate/status.hpp"
-#include "outbox/relay/stats.hpp"
 
 namespace outbox {
 

@@ -15,7 +15,6 @@
 
 namespace outbox {
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
 struct AdoptOptions {
   std::string from{};      ///< The hand-made table, in the outbox's database.
   std::string order_by{};  ///< By default its primary key, which must then be an integer.
@@ -24,7 +23,6 @@ struct AdoptOptions {
   /// The values of the status that mean pending, in any case of letters. `null` is SQL's, and `*` is every row.
   std::vector<std::string> pending{};
 };
-// NOLINTEND(readability-redundant-member-init)
 
 namespace detail {
 

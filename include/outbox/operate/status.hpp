@@ -87,9 +87,7 @@ inline std::optional<Seconds> age_of_oldest_undelivered(const Context& at) {
     if (!id) continue;
     at.db.query("SELECT " + at.sql.microseconds_between("created_at", at.sql.now) + " FROM " + at.messages() +
                     " WHERE id = " + std::to_string(*id),
-                [&](SqlRow row) {
-                  oldest = std::max(oldest, std::optional<Seconds>{std::chrono::microseconds{sql_number(row[0])}});
-                });
+                [&](SqlRow row) { oldest = std::max(oldest, std::optional<Seconds>{microseconds_in(row[0])}); });
   }
   return oldest;
 }
@@ -118,10 +116,7 @@ inline OutboxStatus status(const Context& at, const HealthOptions& options) {
   std::uint64_t delivered = 0;
   std::string vacancy = "No relay holds the lease.";
   at.db.query(sql + " FROM " + at.state() + " WHERE id = 1", [&](SqlRow row) {
-    const auto seconds = [&](std::size_t field) {
-      return row[field].empty() ? std::nullopt
-                                : std::optional<Seconds>{std::chrono::microseconds{sql_number(row[field])}};
-    };
+    const auto seconds = [&](std::size_t field) { return std::optional<Seconds>{any_microseconds_in(row[field])}; };
     status.paused = row[0] != "0";
     status.pending = sql_number<std::uint64_t>(row[5]);
     if (!row[12].empty()) delivered = sql_number<std::uint64_t>(row[12]);

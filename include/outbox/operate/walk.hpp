@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/ids.hpp"
 #include "outbox/operate/context.hpp"
 #include "outbox/operate/filter.hpp"
 #include "outbox/operate/receipts.hpp"
@@ -28,9 +28,10 @@ class Walk {
       : at_{&context},
         conditions_{conditions_of(filter, context.sql)},
         published_{filter.status == MessageStatus::published},
+        by_receipts_{published_ || filter.status == MessageStatus::pending},
+        delivered_{in_receipts(context)},
         rising_{order == Order::oldest_first},
         left_{ids} {
-    if (published_ || filter.status == MessageStatus::pending) delivered_ = in_receipts(context);
     if (published_ && delivered_.size() > 0) {
       Filter any_status = filter;
       any_status.status.reset();
@@ -56,11 +57,15 @@ class Walk {
   /// The ids that are still to come.
   [[nodiscard]] IdRange left() const { return left_; }
 
+  /// Pending, and counted as published.
+  [[nodiscard]] const IdSet& delivered() const { return delivered_; }
+
   /// Up to `limit` more, or none though more follow.
   std::vector<Match> next(std::size_t limit) {
     const IdRange window = next_window();
     // Rows in receipts may use up the limit, which must not make each step a small one.
-    const std::size_t wanted = std::exchange(limit, delivered_.size() > 0 ? std::max<std::size_t>(limit, 2000) : limit);
+    const std::size_t wanted =
+        std::exchange(limit, by_receipts_ && delivered_.size() > 0 ? std::max<std::size_t>(limit, 2000) : limit);
     std::vector<Match> matches;
     IdSet unwanted;
     for (const std::string& lane : lanes_) {
@@ -68,9 +73,9 @@ class Walk {
                         ", status FROM " + within(lane, window, conditions_) + std::to_string(limit),
                     [&](SqlRow row) {
                       const RowId id = sql_number(row[0]);
-                      if (row[3] == "PENDING" && delivered_.contains(id) != published_) unwanted.insert(id);
-                      matches.push_back({id, sql_number<std::size_t>(row[1]),
-                                         Timestamp{std::chrono::microseconds{sql_number(row[2])}}});
+                      if (by_receipts_ && row[3] == "PENDING" && delivered_.contains(id) != published_)
+                        unwanted.insert(id);
+                      matches.push_back({id, sql_number<std::size_t>(row[1]), Timestamp{microseconds_in(row[2])}});
                     });
     }
     std::ranges::sort(matches, [&](const Match& a, const Match& b) { return rising_ ? a.id < b.id : a.id > b.id; });
@@ -85,7 +90,7 @@ class Walk {
     cut_to(limit);
     std::erase_if(matches, [&](const Match& match) { return unwanted.contains(match.id); });
     cut_to(wanted);
-    pass(rising_ && !published_ ? delivered_.end_of_run(reached) : reached);
+    pass(rising_ && by_receipts_ && !published_ ? delivered_.end_of_run(reached) : reached);
     return matches;
   }
 
@@ -116,7 +121,8 @@ class Walk {
   const Context* at_;
   std::string conditions_;
   bool published_;
-  IdSet delivered_;  ///< Pending, and counted as published.
+  bool by_receipts_;  ///< Whether the filter tells the rows in receipts from other pending ones.
+  IdSet delivered_;
   bool rising_;
   IdRange left_;
   std::vector<std::string> lanes_;  ///< Each follows FROM, and has an index in the order of `id_`.

@@ -1,6 +1,4 @@
 #pragma once
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
@@ -18,6 +16,7 @@
 #include "outbox/core/options.hpp"
 #include "outbox/core/report.hpp"
 #include "outbox/core/routing.hpp"
+#include "outbox/core/stats.hpp"
 #include "outbox/core/store.hpp"
 #include "outbox/relay/courier.hpp"
 #include "outbox/relay/follower.hpp"
@@ -25,7 +24,6 @@
 #include "outbox/relay/links.hpp"
 #include "outbox/relay/reporter.hpp"
 #include "outbox/relay/route_stats.hpp"
-#include "outbox/relay/stats.hpp"
 #include "outbox/schedule/scheduler.hpp"
 
 namespace outbox::detail {

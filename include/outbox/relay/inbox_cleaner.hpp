@@ -6,10 +6,10 @@
 #include <thread>
 #include <utility>
 
-#include "outbox/core/interruptible.hpp"
 #include "outbox/core/log.hpp"
 #include "outbox/core/store.hpp"
 #include "outbox/core/text.hpp"
+#include "outbox/core/threads.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox {

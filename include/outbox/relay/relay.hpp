@@ -4,9 +4,9 @@
 
 #include "outbox/core/any_publisher.hpp"
 #include "outbox/core/options.hpp"
+#include "outbox/core/stats.hpp"
 #include "outbox/core/store.hpp"
 #include "outbox/relay/runner.hpp"
-#include "outbox/relay/stats.hpp"
 
 namespace outbox {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "outbox/core/report.hpp"
-#include "outbox/relay/stats.hpp"
+#include "outbox/core/stats.hpp"
 #include "outbox/schedule/route.hpp"
 
 namespace outbox::detail {

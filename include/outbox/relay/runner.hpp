@@ -11,7 +11,7 @@
 #include <thread>
 #include <utility>
 
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/threads.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/relay/engine.hpp"
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 
 namespace outbox::detail {
 

@@ -2,7 +2,7 @@
 #include <cstddef>
 #include <string>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/row.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/outage.hpp"
 #include "outbox/schedule/ref_queue.hpp"

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "outbox/core/options.hpp"
-#include "outbox/core/store.hpp"
+#include "outbox/core/row.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/key.hpp"
 #include "outbox/schedule/ref_queue.hpp"

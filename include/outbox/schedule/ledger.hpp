@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "outbox/core/latency.hpp"
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/key.hpp"
 #include "outbox/schedule/ref_queue.hpp"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/ids.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox::detail {

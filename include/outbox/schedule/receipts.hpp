@@ -6,7 +6,7 @@
 #include <span>
 
 #include "outbox/core/ids.hpp"
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox::detail {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/row.hpp"
 
 namespace outbox::detail {
 

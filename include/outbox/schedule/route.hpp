@@ -156,8 +156,8 @@ class Route {
     Key* key;
     Endpoint* endpoint;
     std::uint64_t round;
-    bool followed = false;                          ///< By the next of its key.
-    std::optional<std::uint32_t> follower_bytes{};  // NOLINT(readability-redundant-member-init)
+    bool followed = false;  ///< By the next of its key.
+    std::optional<std::uint32_t> follower_bytes{};
   };
 
   [[nodiscard]] bool has_endpoints() const { return limits_.per_endpoint > 0; }

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/gaps.hpp"
 #include "outbox/schedule/pacer.hpp"
@@ -203,7 +203,6 @@ class Scanner {
   Time rest_until_ = at_once;
   Time next_audit_ = never;
   RowId audit_from_ = every_id.first;
-
   bool hurried_ = false;
   bool auditing_ = false;
   std::size_t limit_ = 0;

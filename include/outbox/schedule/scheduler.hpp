@@ -7,14 +7,13 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "outbox/core/options.hpp"
 #include "outbox/core/routing.hpp"
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/time.hpp"
-#include "outbox/schedule/database_clock.hpp"
+#include "outbox/schedule/intake.hpp"
 #include "outbox/schedule/lease.hpp"
 #include "outbox/schedule/ledger.hpp"
 #include "outbox/schedule/route.hpp"
@@ -22,8 +21,6 @@
 #include "outbox/schedule/timetable.hpp"
 
 namespace outbox::detail {
-
-using ReadRequest = std::variant<ScanRequest, FetchRequest>;
 
 /// Decides what to read, send and mark, with no I/O, threads or clock of its own.
 ///
@@ -35,17 +32,16 @@ class Scheduler {
   Scheduler(const RelayOptions& options, std::span<const SendLimits> routes, PickRoute pick_route, std::uint32_t seed,
             const Sizes& sizes)
       : options_{&options},
-        pick_route_{std::move(pick_route)},
         lease_{options.lease},
         scanner_{options.poll_interval, sizes, receipts_},
         sweeper_{options.retention},
-        ledger_{sizes.mark_rows} {
+        ledger_{sizes.mark_rows},
+        intake_{options, std::move(pick_route), scanner_, timetable_, ledger_} {
     for (std::uint32_t i = 0; i < routes.size(); ++i) {
       SendLimits limits = routes[i];
       // Routes that hang must leave some of `max_unsettled` to the others.
       limits.in_flight = std::clamp<std::size_t>(options.max_unsettled / routes.size(), 1, limits.in_flight);
-      routes_.emplace_back(i, limits, options, ledger_, seed + i);
-      sources_.insert(sources_.end(), {{Source::backlog, i}, {Source::waiting_keys, i}});
+      intake_.add(routes_.emplace_back(i, limits, options, ledger_, seed + i));
     }
   }
   Scheduler(const Scheduler&) = delete;
@@ -88,83 +84,20 @@ class Scheduler {
   void lease_doubted() { lease_.doubt(); }
   void lease_released() { lease_.released(); }
 
-  [[nodiscard]] Time read_due(Time now) const {
-    Time due = never;
-    if (!working(now)) return due;
-    for (const Source& source : sources_) due = std::min(due, source_due(source));
-    return due;
-  }
-
-  /// The sources take turns, so that neither a backlog nor a storm of retries starves the other.
+  [[nodiscard]] Time read_due(Time now) const { return working(now) ? intake_.due() : never; }
   ReadRequest next_read(Time now) {
-    do {
-      turn_ = (turn_ + 1) % sources_.size();
-    } while (source_due(source()) > now);
     reading_ = true;
-    read_at_ = now;
-    if (source().kind == Source::scan || source().kind == Source::glance) {
-      ScanRequest request = source().kind == Source::scan ? scanner_.request(room_for_content(), now) : ScanRequest{};
-      request.ask_next_due = timetable_.begin_look(now);
-      return request;
-    }
-
-    BatchBudget budget{options_->max_batch_messages, options_->max_batch_bytes};
-    asked_.clear();
-    Route& route = routes_[source().route];
-    if (source().kind == Source::waiting_keys) {
-      reloads_ = route.keys().take_reloads(budget, asked_, now);
-    } else {
-      RefQueue& queue = source().kind == Source::unread ? scanner_.unread() : route.backlog();
-      queue.pop(queue.select(budget, asked_, queue.size()));
-    }
-    // Within one read, id order keeps every order that is promised.
-    if (!std::ranges::is_sorted(asked_)) std::ranges::sort(asked_);
-    FetchRequest request{scanner_.anchor(), asked_, {}};
-    for (Route& each : routes_) request.spare.splice(request.spare.end(), each.keys().spare_rows());
-    return request;
+    return intake_.next(now);
   }
-
   void read_done(ScanResult result, Time now) {
     timetable_.looked(result.next_due_in, now);
     if (!end_read(result.anchor_intact)) return;
-    database_clock_.read(result.now, read_at_, now);
-    if (source().kind == Source::scan) {
-      const std::vector<RowRef> read_again = scanner_.accept(result, now);
-      // Rows that are on their way are about to leave the index anyway.
-      const std::size_t moving = acknowledged() + 3 * options_->max_batch_messages;
-      if (read_again.size() > moving) ledger_.shelve(read_again, scanner_.anchor());
-      scanner_.take_as_read(result.content);
-      date(result.content);
-      distribute(result.content, now);
-    }
-    paused_ = result.paused;
-    if (std::exchange(commands_, result.commands).value_or(result.commands) == result.commands) return;
-    scanner_.hurry_audit();
-    for (Route& route : routes_) route.recheck();
-    // The operator may have settled our receipts, and replayed their rows.
-    if (owes_marks()) start_over();
+    intake_.take(result, now);
+    if (std::exchange(commands_, result.commands).value_or(result.commands) != result.commands) obey_operator();
   }
-
   void read_done(FetchResult result, Time now) {
-    if (!end_read(result.anchor_intact)) return;
-    date(result.rows);
-    auto row = result.rows.begin();
-    for (const RowId id : asked_) {
-      if (row != result.rows.end() && row->delivery.id == id) {
-        ++row;
-      } else {
-        scanner_.forget(id);
-      }
-    }
-    if (source().kind == Source::unread) return distribute(result.rows, now);
-    KeyQueues& keys = routes_[source().route].keys();
-    if (source().kind == Source::backlog) {
-      while (!result.rows.empty()) keys.admit(result.rows, now);
-    } else {
-      keys.reloaded(reloads_, result.rows, now);
-    }
+    if (end_read(result.anchor_intact)) intake_.take(result, now);
   }
-
   /// The next connection may reach another server, so no position is worth keeping.
   void read_failed() { end_read(false); }
 
@@ -243,7 +176,7 @@ class Scheduler {
   }
   void sweep_done(const Swept& swept, Time began, Time now) { sweeper_.swept(swept, began, now); }
 
-  [[nodiscard]] bool paused() const { return paused_; }
+  [[nodiscard]] bool paused() const { return intake_.paused(); }
   [[nodiscard]] const LatencyHistogram& latency() const { return ledger_.latency(); }
   [[nodiscard]] const Lease& lease() const { return lease_; }
   [[nodiscard]] const std::deque<Route>& routes() const { return routes_; }
@@ -259,74 +192,22 @@ class Scheduler {
   [[nodiscard]] bool settled() const {
     return in_flight() == 0 && ledger_.size() == 0 && std::ranges::none_of(routes_, &Route::placing);
   }
-
-  /// Whether `max_waiting_bytes` is used up.
-  [[nodiscard]] bool full() const {
-    std::size_t bytes = scanner_.known() * 2 * sizeof(RowRef);
-    for (const Route& route : routes_) bytes += route.keys().overhead_bytes() + route.endpoints().overhead_bytes();
-    return bytes >= options_->max_waiting_bytes;
-  }
+  [[nodiscard]] bool full() const { return intake_.full(); }
 
  private:
-  /// Where the ids for a read come from.
-  struct Source {
-    enum Kind { scan, glance, unread, backlog, waiting_keys };
-    Kind kind;
-    std::size_t route = 0;
-  };
-  [[nodiscard]] const Source& source() const { return sources_[turn_]; }
-
-  [[nodiscard]] bool scans_paused() const { return scanner_.unread().size() >= options_->max_batch_messages || full(); }
-
-  [[nodiscard]] Time source_due(const Source& source) const {
-    const RefQueue& unread = scanner_.unread();
-    const Route& route = routes_[source.route];
-    if (source.kind == Source::glance) return paused_ || scans_paused() ? timetable_.glance_due() : never;
-    if (paused_) return never;
-    switch (source.kind) {
-      case Source::scan:
-        return scans_paused() ? never : scanner_.due();
-      case Source::unread:
-        return !unread.empty() && std::ranges::any_of(routes_, &Route::takes_new_rows) ? at_once : never;
-      case Source::backlog:
-        return !route.backlog().empty() && route.keys().has_room() ? at_once : never;
-      default:
-        // Retries must leave most of `max_unsettled` to healthy messages.
-        return ledger_.refusals() > 2 * Ledger::max_refused_rows ? never : route.keys().reload_due();
-    }
-  }
-
-  [[nodiscard]] std::size_t room_for_content() const {
-    if (std::ranges::none_of(routes_, &Route::takes_new_rows)) return 0;
-    return std::min(options_->max_batch_messages, options_->max_batch_bytes / ScanRequest::max_content_bytes);
-  }
-
-  void date(RowList& rows) const {
-    for (Row& row : rows) row.created = std::min(read_at_, database_clock_.to_ours(row.created_at));
-  }
-
-  void distribute(RowList& rows, Time now) {
-    std::vector<bool> welcome;
-    welcome.reserve(routes_.size());
-    for (const Route& route : routes_) welcome.push_back(route.takes_new_rows());
-    while (!rows.empty()) {
-      const Row& row = rows.front();
-      const std::size_t route = pick_route_(row.delivery);
-      if (welcome[route]) {
-        routes_[route].keys().admit(rows, now);
-      } else {
-        routes_[route].backlog().push({row.delivery.id, row.bytes});
-        rows.pop_front();
-      }
-    }
-  }
-
   [[nodiscard]] bool working(Time now) const { return lease_.held(now) && !stopping_ && !starting_over_; }
 
-  [[nodiscard]] bool sending(Time now) const { return working(now) && !paused_; }
+  [[nodiscard]] bool sending(Time now) const { return working(now) && !paused(); }
 
   [[nodiscard]] std::size_t send_allowance() const {
     return options_->max_unsettled - std::min(options_->max_unsettled, ledger_.size() + in_flight());
+  }
+
+  void obey_operator() {
+    scanner_.hurry_audit();
+    for (Route& route : routes_) route.recheck();
+    // The operator may have settled our receipts, and replayed their rows.
+    if (owes_marks()) start_over();
   }
 
   /// Returns whether the result is of any use.
@@ -352,7 +233,6 @@ class Scheduler {
   }
 
   const RelayOptions* options_;
-  PickRoute pick_route_;
   Lease lease_;
   Receipts receipts_;
   Scanner scanner_;
@@ -360,18 +240,11 @@ class Scheduler {
   Sweeper sweeper_;
   Ledger ledger_;
   std::deque<Route> routes_;
+  Intake intake_;
   bool stopping_ = false;
   bool starting_over_ = false;
-  bool paused_ = false;
-  std::optional<std::int64_t> commands_;
-
   bool reading_ = false;
-  Time read_at_;
-  DatabaseClock database_clock_;
-  std::vector<Source> sources_{{Source::scan}, {Source::unread}, {Source::glance}};
-  std::size_t turn_ = 0;
-  std::vector<RowId> asked_;
-  std::vector<KeyQueues::Reload> reloads_;
+  std::optional<std::int64_t> commands_;
 };
 
 }  // namespace outbox::detail

@@ -1,7 +1,7 @@
 #pragma once
 #include <cstddef>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 
 namespace outbox::detail {
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox::detail {

@@ -1,7 +1,7 @@
 #pragma once
 #include <string>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/row.hpp"
 #include "outbox/sql/dialect.hpp"
 
 namespace outbox::detail {

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/sql/connection.hpp"
 #include "outbox/sql/dialect.hpp"

@@ -8,13 +8,19 @@
 #include <vector>
 
 #include "outbox/core/error.hpp"
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/sql/connection.hpp"
 #include "outbox/sql/dialect.hpp"
 #include "outbox/sql/lists.hpp"
 
 namespace outbox::detail {
+
+/// What follows SELECT to give the microseconds until the first scheduled message, and then the `others`.
+inline std::string next_due(const Dialect& sql, const TableName& table, const std::string& others = "") {
+  return sql.microseconds_until("due_at") + others + " FROM " + sql.quote_name(table.scheduled()) +
+         std::string{sql.by_time} + " ORDER BY due_at LIMIT 1";
+}
 
 /// Retention, and the work on the scheduled messages. Each finds its rows first and then names them by their keys,
 /// since a change by range would lock the gaps in which the service inserts.
@@ -23,19 +29,14 @@ class Chores {
   Chores(SqlConnection& db, const Dialect& dialect, const TableName& table)
       : db_{&db},
         sql_{&dialect},
+        table_{&table},
         messages_{dialect.quote_name(table.messages())},
         scheduled_{dialect.quote_name(table.scheduled())},
         inbox_{dialect.quote_name(table.inbox())} {}
 
-  /// What follows SELECT to give the microseconds until the first scheduled message, and then the `others`.
-  [[nodiscard]] std::string next_due(const std::string& others = "") const {
-    return sql_->microseconds_until("due_at") + others + " FROM " + scheduled_ + std::string{sql_->by_time} +
-           " ORDER BY due_at LIMIT 1";
-  }
-
   [[nodiscard]] Moved move_due() const {
     Moved moved{move_batch(), {}};
-    db_->query("SELECT " + next_due(), [&](SqlRow row) { moved.next_in.emplace(sql_number(row[0])); });
+    db_->query("SELECT " + next_due(*sql_, *table_), [&](SqlRow row) { moved.next_in = microseconds_in(row[0]); });
     return moved;
   }
 
@@ -153,6 +154,7 @@ class Chores {
 
   SqlConnection* db_;
   const Dialect* sql_;
+  const TableName* table_;
   std::string messages_;
   std::string scheduled_;
   std::string inbox_;

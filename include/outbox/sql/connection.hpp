@@ -1,12 +1,14 @@
 #pragma once
-#include <charconv>
+#include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "outbox/core/error.hpp"
+#include "outbox/core/number.hpp"
 #include "outbox/core/text.hpp"
 
 namespace outbox::detail {
@@ -32,10 +34,17 @@ class SqlConnection {
 
 template <class Number = std::int64_t>
 Number sql_number(std::string_view field) {
-  Number number{};
-  const auto result = std::from_chars(field.data(), field.data() + field.size(), number);
-  if (result.ec == std::errc{} && result.ptr == field.data() + field.size()) return number;
+  if (const auto number = parse_number<Number>(field)) return *number;
   throw Error{ErrorKind::database, "the database gave '" + printable(field, 40) + "' where a number belongs"};
+}
+
+inline std::chrono::microseconds microseconds_in(std::string_view field) {
+  return std::chrono::microseconds{sql_number(field)};
+}
+
+/// For a field that may be NULL.
+inline std::optional<std::chrono::microseconds> any_microseconds_in(std::string_view field) {
+  return field.empty() ? std::nullopt : std::optional{microseconds_in(field)};
 }
 
 }  // namespace outbox::detail

@@ -1,7 +1,7 @@
 #pragma once
 #include <cstdint>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/row.hpp"
 #include "outbox/core/stored_row.hpp"
 #include "outbox/sql/connection.hpp"
 

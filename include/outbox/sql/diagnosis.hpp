@@ -34,7 +34,7 @@ inline constexpr Diagnosis commit_lost{
 inline constexpr Diagnosis wrong_password{
     ErrorKind::access_denied, "Check the user and password in the URL, and percent-encode special characters"};
 inline constexpr Diagnosis missing_grant{
-    ErrorKind::access_denied, "Grant it: a writer needs INSERT, and the manual's page on production lists the rest"};
+    ErrorKind::access_denied, "Grant it: a writer needs INSERT, and the manual's page on deploying lists the rest"};
 inline constexpr Diagnosis missing_database{ErrorKind::schema, "Create the database, or mend its name in the URL"};
 inline constexpr Diagnosis missing_table{ErrorKind::schema,
                                          "Create it with migrate() or `outboxctl migrate`, or mend the table option"};

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "outbox/core/finding.hpp"
-#include "outbox/core/store.hpp"
+#include "outbox/core/frame.hpp"
+#include "outbox/core/ids.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/sql/connection.hpp"
 #include "outbox/sql/schema.hpp"
-#include "outbox/write/statement.hpp"
 
 namespace outbox::detail {
 
@@ -80,8 +80,8 @@ struct Dialect {
   std::string (*as_text)(const std::string& column, ForeignColumn::Kind kind);
   /// A literal that equals the value that `as_text` gave `text` for.
   std::string (*from_text)(const std::string& text, ForeignColumn::Kind kind);
-  Syntax::Frame text_as_bytes;
-  Syntax::Frame as_json;
+  Frame text_as_bytes;
+  Frame as_json;
   std::string_view with_checks;  ///< Before a statement, to have the constraints tested.
 
   [[nodiscard]] std::string now_plus_microseconds(std::string_view count) const {

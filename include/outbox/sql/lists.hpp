@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 
 namespace outbox::detail {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/sql/anchor.hpp"
 #include "outbox/sql/connection.hpp"
@@ -52,7 +52,7 @@ class Marker {
                [&](SqlRow row) {
                  this_one = " FROM " + receipts_ + " WHERE id = " + std::to_string(sql_number(row[0]));
                  receipt = parse_receipt(row[1]);
-                 anchor = {sql_number(row[2]), std::string{row[3]}, std::chrono::microseconds{sql_number(row[5])}};
+                 anchor = {sql_number(row[2]), std::string{row[3]}, microseconds_in(row[5])};
                  written_at = sql_->plus_microseconds(sql_->epoch, std::to_string(sql_number(row[4])));
                });
     if (!receipt) return std::nullopt;

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "outbox/core/ids.hpp"
+#include "outbox/core/number.hpp"
 #include "outbox/core/table_name.hpp"
-#include "outbox/core/url.hpp"
 #include "outbox/sql/anchor.hpp"
 #include "outbox/sql/dialect.hpp"
 #include "outbox/sql/lists.hpp"

@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <map>
 #include <span>
 #include <string>
@@ -8,6 +9,8 @@
 namespace outbox::detail {
 
 inline constexpr int schema_version = 1;
+/// In the order of MySQL's ENUM and of `MessageStatus`.
+inline constexpr std::array<std::string_view, 3> status_names{"PENDING", "PUBLISHED", "DEAD"};
 
 struct Column {
   std::string_view name;

@@ -5,8 +5,8 @@
 
 #include "outbox/core/any_publisher.hpp"
 #include "outbox/core/options.hpp"
+#include "outbox/core/stats.hpp"
 #include "outbox/relay/engine.hpp"
-#include "outbox/relay/stats.hpp"
 #include "outbox/testing/memory_store.hpp"
 
 namespace outbox::testing {

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/testing/memory_table.hpp"
 
 namespace outbox::detail {

@@ -13,7 +13,7 @@
 
 #include "outbox/core/delivery.hpp"
 #include "outbox/core/error.hpp"
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox {

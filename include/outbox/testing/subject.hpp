@@ -18,8 +18,6 @@ enum class Link {
   silent,  ///< Connections stay open and carry nothing.
 };
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
-
 /// A publisher and its real broker, for `check_publisher`.
 struct Subject {
   /// Makes a publisher that waits this long for an answer.
@@ -38,7 +36,5 @@ struct Subject {
   /// How long a check waits for something that should happen.
   std::chrono::milliseconds patience = std::chrono::seconds{60};
 };
-
-// NOLINTEND(readability-redundant-member-init)
 
 }  // namespace outbox::testing

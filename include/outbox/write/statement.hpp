@@ -1,9 +1,10 @@
 #pragma once
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "outbox/core/frame.hpp"
 
 namespace outbox {
 
@@ -16,11 +17,7 @@ struct Statement {
 
 /// How a database spells what a writer says. Users pass `mysql_syntax` or `postgres_syntax`; the fields are internal.
 struct Syntax {
-  /// What goes before and after something.
-  struct Frame {
-    std::string_view open;
-    std::string_view close;
-  };
+  using Frame = detail::Frame;
 
   std::string (*quote_name)(std::string_view name);
   void (*append_bytes)(Statement& statement, std::string_view bytes);
@@ -37,17 +34,6 @@ struct Syntax {
 };
 
 namespace detail {
-/// Between two of `quote`, which is doubled inside.
-inline std::string enclosed(std::string_view name, char quote) {
-  std::string sql{quote};
-  for (const char c : name) sql.append(c == quote ? 2 : 1, c);
-  return sql + quote;
-}
-
-inline std::string framed(const Syntax::Frame& frame, std::string_view inside) {
-  return std::string{frame.open}.append(inside).append(frame.close);
-}
-
 inline std::size_t bytes_of(const Statement& statement, std::size_t from_sql = 0, std::size_t from_parameter = 0) {
   std::size_t bytes = statement.sql.size() - from_sql;
   for (std::size_t i = from_parameter; i < statement.parameters.size(); ++i) bytes += statement.parameters[i].size();

@@ -11,7 +11,7 @@
 
 #include "outbox/brokers/kafka/options.hpp"
 #include "outbox/core/error.hpp"
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/threads.hpp"
 
 namespace outbox::detail::kafka {
 

@@ -15,15 +15,14 @@
 
 #include "outbox/brokers/kafka/reader.hpp"
 #include "outbox/core/backoff.hpp"
-#include "outbox/core/interruptible.hpp"
 #include "outbox/core/log.hpp"
 #include "outbox/core/report.hpp"
 #include "outbox/core/retention.hpp"
 #include "outbox/core/store.hpp"
+#include "outbox/core/threads.hpp"
 
 namespace outbox {
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
 struct ConfirmOptions {
   /// Patterns separated by commas, where `*` matches anything. They must cover every `destination` in use.
   std::string topics = "outbox.event.*";
@@ -37,7 +36,6 @@ struct ConfirmOptions {
   /// As a relay's. With `once`, nothing is deleted.
   std::chrono::milliseconds retention = default_retention;
 };
-// NOLINTEND(readability-redundant-member-init)
 
 struct ConfirmTotals {
   std::uint64_t records = 0;     ///< Read from Kafka.

@@ -20,7 +20,6 @@
 
 namespace outbox {
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
 /// The URL's parameters take precedence.
 struct KafkaOptions {
   /// From handing a message to the client until its report.
@@ -30,7 +29,6 @@ struct KafkaOptions {
   /// is an error.
   std::map<std::string, std::string> settings{};
 };
-// NOLINTEND(readability-redundant-member-init)
 
 namespace detail::kafka {
 

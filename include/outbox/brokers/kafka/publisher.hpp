@@ -3,9 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
-#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +14,7 @@
 #include "outbox/brokers/kafka/doctor.hpp"
 #include "outbox/brokers/kafka/options.hpp"
 #include "outbox/brokers/kafka/producer.hpp"
+#include "outbox/brokers/kafka/refusals.hpp"
 #include "outbox/brokers/kafka/runs.hpp"
 #include "outbox/brokers/pipelined.hpp"
 #include "outbox/brokers/predecessors.hpp"
@@ -64,23 +63,10 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
     if (!bell_ && fresh.empty()) return;
     if (!bell_) bell_ = std::make_shared<detail::Bell>();
     collect(answers);
-    const std::size_t under_way = producer(Lane::bulk) ? producer(Lane::bulk)->under_way() : 0;
-    usual_lane_ = fresh.size() + under_way >= bulk_messages ? Lane::bulk : Lane::prompt;
-    const auto before = detail::predecessors(fresh);
-    std::vector<std::size_t> first_of(fresh.size());
-    std::map<std::size_t, Run> runs;
-    for (std::size_t i = 0; i < fresh.size(); ++i) {
-      const auto& previous = before[i];
-      first_of[i] = previous ? first_of[*previous] : i;
-      if (previous) runs[first_of[i]].push_back(fresh[i]);
-    }
-    for (std::size_t i = 0; i < fresh.size(); ++i) {
-      if (first_of[i] == i && !runs.contains(i)) send(*fresh[i], answers);
-    }
-    for (auto& [first, run] : runs) {
-      run.push_front(fresh[first]);
-      send(std::move(run), answers);
-    }
+    usual_lane_ = fresh.size() + under_way() >= bulk_messages ? Lane::bulk : Lane::prompt;
+    std::vector<Run> runs;
+    for (const Delivery* message : detail::kafka::take_runs(fresh, runs)) send(*message, answers);
+    for (Run& run : runs) send(std::move(run), answers);
     if (!answers.empty() || wait.at_most.count() == 0) return;
     detail::wait_readable(bell_->fd(), wait);
     collect(answers);
@@ -95,34 +81,26 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
     waiting_.clear();
   }
 
-  static std::optional<std::string> obstacle(const Delivery& message) {
-    const auto legal = [](char c) {
-      return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '_' ||
-             c == '-';
-    };
-    const std::string& topic = message.destination;
-    if (topic.empty() || topic.size() > 249 || topic == "." || topic == ".." || !std::ranges::all_of(topic, legal)) {
-      return "the destination '" + topic + "' is no Kafka topic name, which has 1 to 249 of A-Z a-z 0-9 . _ -";
-    }
-    for (const char* ours : {"id", "type"}) {
-      if (message.headers.contains(ours))
-        return std::string{"the header '"} + ours + "' would hide the outbox's own; rename it";
-    }
-    return std::nullopt;
-  }
-
   std::unique_ptr<Producer>& producer(Lane lane) { return producers_.at(static_cast<std::size_t>(lane)); }
 
+  /// In every lane: a backlog that had once slipped into the prompt one would otherwise stay there.
+  [[nodiscard]] std::size_t under_way() const {
+    std::size_t count = 0;
+    for (const auto& client : producers_) count += client ? client->under_way() : 0;
+    return count;
+  }
+
   void send(const Delivery& message, Answers& answers) {
-    if (auto why = obstacle(message)) return fail(message, Outcome::refused(std::move(*why)), answers);
+    if (auto why = detail::kafka::obstacle(message)) return fail(message, Outcome::refused(std::move(*why)), answers);
     produce(message.payload.size() > large_bytes ? Lane::single : usual_lane_, message, answers);
   }
 
   void send(Run run, Answers& answers) {
     const auto plain = [&](const Delivery* message) {
       return message->payload.size() <= large_bytes && message->destination == run.front()->destination &&
-             !obstacle(*message);
+             !detail::kafka::obstacle(*message);
     };
+    // A full batch may have cut it short, and then it is not worth its two round trips.
     if (run.size() < min_run / 2 || std::chrono::steady_clock::now() < no_runs_until_ ||
         !std::ranges::all_of(run, plain)) {
       return send_in_turn(std::move(run), answers);
@@ -195,7 +173,7 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
       for (const auto& [message, error, partition] : reports) {
         if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
           succeed(*message, answers);
-        } else if (lane != Lane::single && about_a_batch(error)) {
+        } else if (lane != Lane::single && detail::kafka::about_a_batch(error)) {
           produce(Lane::single, *message, answers);
         } else {
           fail(*message, judge(*message, error, *client), answers);
@@ -204,20 +182,9 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
     }
   }
 
-  static bool about_a_batch(rd_kafka_resp_err_t error) {
-    return error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE || error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE ||
-           error == RD_KAFKA_RESP_ERR_INVALID_RECORD || error == RD_KAFKA_RESP_ERR_INVALID_MSG;
-  }
-
-  static bool about_a_topic(rd_kafka_resp_err_t error) {
-    return error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || error == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
-           error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION || error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
-           error == RD_KAFKA_RESP_ERR_POLICY_VIOLATION;
-  }
-
   /// Only errors known to be about the message or its topic are refusals. After any other it may be in the log.
   [[nodiscard]] Outcome judge(const Delivery& message, rd_kafka_resp_err_t error, const Producer& client) const {
-    if (about_a_batch(error) || about_a_topic(error)) {
+    if (detail::kafka::about_a_batch(error) || detail::kafka::about_a_topic(error)) {
       return Outcome::refused(name_ + " rejects " + std::to_string(message.payload.size()) + " bytes for the topic '" +
                               message.destination + "': " + rd_kafka_err2str(error));
     }

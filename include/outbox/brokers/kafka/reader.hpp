@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "outbox/brokers/kafka/client.hpp"
-#include "outbox/core/router.hpp"
+#include "outbox/core/pattern.hpp"
 
 namespace outbox::detail::kafka {
 

@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "outbox/brokers/kafka/options.hpp"
 #include "outbox/brokers/kafka/producer.hpp"
+#include "outbox/brokers/predecessors.hpp"
 #include "outbox/core/sender.hpp"
 #include "outbox/core/time.hpp"
 
@@ -18,6 +20,25 @@ namespace outbox::detail::kafka {
 
 /// Messages of one key for one topic, in order.
 using Run = std::deque<const Delivery*>;
+
+/// Puts the messages that share their key with another into `runs`, and returns the rest.
+inline std::vector<const Delivery*> take_runs(std::span<const Delivery* const> messages, std::vector<Run>& runs) {
+  const auto before = predecessors(messages);
+  std::vector<const Delivery*> alone{messages.begin(), messages.end()};
+  std::vector<std::size_t> run_of(messages.size());
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const auto& previous = before[i];
+    if (!previous) continue;
+    if (const Delivery* first = std::exchange(alone[*previous], nullptr)) {
+      run_of[*previous] = runs.size();
+      runs.push_back({first});
+    }
+    run_of[i] = run_of[*previous];
+    runs[run_of[i]].push_back(std::exchange(alone[i], nullptr));
+  }
+  std::erase(alone, nullptr);
+  return alone;
+}
 
 /// Sends runs so that no message lands unless those before it have.
 ///

@@ -20,7 +20,8 @@
 #include "outbox/brokers/rabbitmq/options.hpp"
 #include "outbox/brokers/rabbitmq/properties.hpp"
 #include "outbox/core/error.hpp"
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/socket_switch.hpp"
+#include "outbox/core/threads.hpp"
 
 namespace outbox::detail::rabbitmq {
 

@@ -142,7 +142,6 @@ class Batch {
   std::vector<Outcome>* outcomes_;
   std::vector<std::optional<std::size_t>> before_;
   std::string max_length_;
-
   bool aborted_ = false;
 };
 

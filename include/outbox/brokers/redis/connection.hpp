@@ -17,7 +17,8 @@
 #include "outbox/brokers/redis/options.hpp"
 #include "outbox/brokers/redis/transport.hpp"
 #include "outbox/core/error.hpp"
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/socket_switch.hpp"
+#include "outbox/core/threads.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox::detail::redis {
@@ -168,7 +169,6 @@ class Connection {
   std::size_t value_limit_ = 0;
   bool may_transact_ = true;
   std::string pipeline_;
-
   std::array<char, std::size_t{16} << 10U> received_{};
 };
 

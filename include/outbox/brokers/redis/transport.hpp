@@ -14,7 +14,7 @@
 #include "outbox/brokers/openssl.hpp"
 #include "outbox/brokers/redis/options.hpp"
 #include "outbox/core/error.hpp"
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/threads.hpp"
 #include "outbox/core/time.hpp"
 
 namespace outbox::detail::redis {

@@ -15,8 +15,6 @@
 
 namespace outbox {
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
-
 /// Where a destination's messages are posted.
 struct Webhook {
   std::string url{};
@@ -46,8 +44,6 @@ struct WebhookOptions {
   /// A proxy's URL. The environment's `http_proxy` and its like are ignored.
   std::string proxy{};
 };
-
-// NOLINTEND(readability-redundant-member-init)
 
 namespace detail::webhook {
 inline WebhookOptions validated(WebhookOptions options) {

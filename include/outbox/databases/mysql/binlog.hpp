@@ -7,7 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/socket_switch.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/databases/mysql/binlog_filter.hpp"
 #include "outbox/databases/mysql/binlog_stream.hpp"
@@ -21,8 +22,7 @@ class BinlogWatch final : public StoreWatch {
   BinlogWatch(const Endpoint& endpoint, const TableName& table, const std::stop_token& stop)
       : task_{"follow the binlog of MySQL at " + endpoint.address()},
         db_{connect(impatient(endpoint), stop)},
-        socket_{socket_of(db_.get())},
-        interruptible_{socket_.cut_on(stop)},
+        socket_{socket_of(db_.get()), stop},
         stream_{db_.get(), prepare(endpoint), new_server_id()},
         filter_{endpoint.database, table} {
     // The server checks the grant only now.
@@ -106,8 +106,7 @@ class BinlogWatch final : public StoreWatch {
 
   std::string task_;
   Handle db_;
-  SocketSwitch socket_;
-  std::stop_callback<SocketSwitch::Shutdown> interruptible_;
+  SocketInterrupter socket_;
   BinlogStream stream_;
   BinlogFilter filter_;
 };

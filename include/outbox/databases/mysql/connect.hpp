@@ -1,5 +1,6 @@
 #pragma once
 #include <unistd.h>
+
 #include <memory>
 #include <mutex>
 #include <new>
@@ -8,7 +9,7 @@
 #include <utility>
 
 #include "outbox/core/error.hpp"
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/threads.hpp"
 #include "outbox/databases/mysql/client.hpp"
 #include "outbox/databases/mysql/options.hpp"
 

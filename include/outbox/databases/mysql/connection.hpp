@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/socket_switch.hpp"
 #include "outbox/databases/mysql/client.hpp"
 #include "outbox/databases/mysql/connect.hpp"
 #include "outbox/sql/connection.hpp"

@@ -1,6 +1,5 @@
 #pragma once
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -54,8 +53,7 @@ inline constexpr Dialect dialect{
     // Comparing an ENUM with text goes through the collation, for each row.
     .has_status =
         [](std::string_view status) {
-          constexpr std::array<std::string_view, 3> in_the_enum{"PENDING", "PUBLISHED", "DEAD"};
-          return "status = " + std::to_string(std::ranges::find(in_the_enum, status) - in_the_enum.begin() + 1);
+          return "status = " + std::to_string(std::ranges::find(status_names, status) - status_names.begin() + 1);
         },
     .pending_rows =
         [](const std::string& table, std::string_view shelved, std::span<const IdRange> ranges, std::size_t limit) {

@@ -1,5 +1,6 @@
 #pragma once
 #include <sys/socket.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +14,6 @@
 
 #include "outbox/core/error.hpp"
 #include "outbox/core/message.hpp"
-
 #include "outbox/databases/mysql/client.hpp"
 #include "outbox/databases/mysql/syntax.hpp"
 #include "outbox/write/driver.hpp"

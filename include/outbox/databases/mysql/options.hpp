@@ -22,7 +22,7 @@ struct MySqlOptions {
   /// The binlog tells the relay when to read, in place of polling. Needs REPLICATION SLAVE and REPLICATION CLIENT.
   bool binlog = false;
   /// For passwords that rotate. It takes precedence over the URL.
-  CredentialsCallback credentials{};  // NOLINT(readability-redundant-member-init)
+  CredentialsCallback credentials{};
 };
 
 namespace detail::mysql {

@@ -36,7 +36,6 @@ class Backend final : public SqlBackend {
 
  private:
   Endpoint endpoint_;
-
   bool binlog_;
 };
 

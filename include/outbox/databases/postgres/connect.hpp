@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "outbox/core/error.hpp"
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/threads.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/databases/postgres/client.hpp"
 #include "outbox/databases/postgres/options.hpp"

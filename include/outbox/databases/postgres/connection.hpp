@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "outbox/core/interruptible.hpp"
+#include "outbox/core/socket_switch.hpp"
 #include "outbox/databases/postgres/client.hpp"
 #include "outbox/databases/postgres/connect.hpp"
 #include "outbox/sql/connection.hpp"
@@ -54,8 +54,7 @@ class Connection final : public SqlConnection {
       : db_{connect(endpoint, stop)},
         task_{"use " + address_of(db_.get())},
         timeout_{endpoint.timeout},
-        socket_{PQsocket(db_.get())},
-        interruptible_{socket_.cut_on(stop)} {
+        socket_{PQsocket(db_.get()), stop} {
     require(PQsetnonblocking(db_.get(), 1) == 0 && PQenterPipelineMode(db_.get()) == 1);
   }
 
@@ -145,8 +144,7 @@ class Connection final : public SqlConnection {
   Handle db_;
   std::string task_;
   std::chrono::seconds timeout_;
-  SocketSwitch socket_;
-  std::stop_callback<SocketSwitch::Shutdown> interruptible_;
+  SocketInterrupter socket_;
   std::string last_state_;
 };
 

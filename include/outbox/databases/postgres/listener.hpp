@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <string>
 
-#include "outbox/core/store.hpp"
+#include "outbox/core/store_backend.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/databases/postgres/catalogue.hpp"
 #include "outbox/databases/postgres/connection.hpp"

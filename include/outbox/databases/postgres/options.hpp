@@ -1,6 +1,7 @@
 #pragma once
 #include <libpq-fe.h>
 #include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
@@ -22,7 +23,6 @@
 
 namespace outbox {
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
 struct PostgresOptions {
   std::string table = default_table;
   /// The URL's `ssl*` parameters take precedence, but cannot turn verification off.
@@ -35,7 +35,6 @@ struct PostgresOptions {
   /// For passwords that rotate. It takes precedence over the URL.
   CredentialsCallback credentials{};
 };
-// NOLINTEND(readability-redundant-member-init)
 
 namespace detail::postgres {
 

@@ -43,7 +43,6 @@ class Backend final : public SqlBackend {
 
  private:
   Endpoint endpoint_;
-
   bool listens_;
 };
 

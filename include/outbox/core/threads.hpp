@@ -1,10 +1,7 @@
 #pragma once
-#include <fcntl.h>
+// Threads that neither end the host nor outstay a stop.
 #include <pthread.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
@@ -13,12 +10,9 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
-#include <system_error>
 #include <thread>
 #include <type_traits>
 #include <utility>
-
-#include "outbox/core/error.hpp"
 
 namespace outbox::detail {
 
@@ -102,46 +96,5 @@ std::optional<std::invoke_result_t<F&>> abandon_on_stop(F connect, const std::st
   if (shared->error) std::rethrow_exception(shared->error);
   return std::move(shared->result);
 }
-
-/// Our own descriptor for a client library's socket. The library closes its own on an error, and the host may
-/// reuse that number at once.
-class SocketSwitch {
- public:
-  struct Shutdown {
-    int fd;
-    void operator()() const noexcept { shutdown(fd, SHUT_RDWR); }
-  };
-
-  explicit SocketSwitch(int socket) : fd_{fcntl(socket, F_DUPFD_CLOEXEC, 0)} {
-    if (fd_ < 0) {
-      throw Error{ErrorKind::connection_failed, "cannot watch a socket: " + std::generic_category().message(errno)};
-    }
-    // A child that inherited the socket would keep our connection open after we are gone.
-    fcntl(socket, F_SETFD, FD_CLOEXEC);
-  }
-  SocketSwitch(const SocketSwitch&) = delete;
-  SocketSwitch& operator=(const SocketSwitch&) = delete;
-  ~SocketSwitch() { close(fd_); }
-
-  [[nodiscard]] int fd() const { return fd_; }
-
-  /// While the result lives, `stop` fails every read and write on the socket.
-  [[nodiscard]] std::stop_callback<Shutdown> cut_on(const std::stop_token& stop) const {
-    return std::stop_callback<Shutdown>{stop, Shutdown{fd_}};
-  }
-
- private:
-  int fd_;
-};
-
-/// The same for as long as a connection lasts.
-class SocketInterrupter {
- public:
-  SocketInterrupter(int socket, const std::stop_token& stop) : socket_{socket}, on_stop_{socket_.cut_on(stop)} {}
-
- private:
-  SocketSwitch socket_;
-  std::stop_callback<SocketSwitch::Shutdown> on_stop_;
-};
 
 }  // namespace outbox::detail
