@@ -1,11 +1,14 @@
 cmake_minimum_required(VERSION 3.22)
 project(outbox VERSION 0.1.0 DESCRIPTION "A transactional outbox for C++20" LANGUAGES CXX)
 
-option(OUTBOX_BUILD_TOOLS "Build outboxctl and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(OUTBOX_BUILD_TOOLS "Build outboxctl, and the examples when they are named" ${PROJECT_IS_TOP_LEVEL})
 option(OUTBOX_BUILD_TESTS "Build the tests, the demo and the benchmark" OFF)
 option(OUTBOX_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
-include(GNUInstallDirs)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
 set(outbox_page_folder ${PROJECT_SOURCE_DIR}/include/outbox/dashboard/page)
 include(cmake/outbox-dependencies.cmake)
 
@@ -21,18 +24,19 @@ foreach(component IN LISTS outbox_components)
 endforeach()
 
 target_compile_features(outbox_core INTERFACE cxx_std_20)
-target_include_directories(outbox_core INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(outbox_core INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 if(OUTBOX_BUILD_TOOLS OR OUTBOX_BUILD_TESTS)
   set(CMAKE_CXX_EXTENSIONS OFF)
-  set(CMAKE_CXX_STANDARD 20 CACHE STRING "The C++ standard of our own programs")
+  if(NOT CMAKE_CXX_STANDARD)
+    set(CMAKE_CXX_STANDARD 20)
+  endif()
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion)
   add_subdirectory(tools/outboxctl)
-  add_subdirectory(examples/ewallet)
-  add_subdirectory(examples/orders)
-  add_subdirectory(examples/travel)
+  foreach(example ewallet orders travel)
+    add_subdirectory(examples/${example} EXCLUDE_FROM_ALL)
+  endforeach()
 endif()
 
 if(OUTBOX_BUILD_TESTS)
@@ -42,4 +46,7 @@ endif()
 
 if(OUTBOX_INSTALL)
   include(cmake/install.cmake)
+endif()
+if(OUTBOX_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
 endif()

@@ -4,7 +4,7 @@ set(outbox_components core mysql postgres redis rabbitmq kafka webhook dashboard
 
 include("${CMAKE_CURRENT_LIST_DIR}/outbox-page.cmake")
 
-# Each _outbox_find_<component> sets `includes` and `libraries`, or else `package` to what should be installed.
+# Each _outbox_find_<component> adds to `includes` and `libraries`, or else to `packages` what should be installed.
 
 macro(_outbox_find_core)
   find_package(Threads QUIET)
@@ -16,7 +16,7 @@ macro(_outbox_find_core)
     find_path(OUTBOX_JSON_INCLUDE_DIR nlohmann/json.hpp)
     set(includes ${OUTBOX_JSON_INCLUDE_DIR})
     if(NOT OUTBOX_JSON_INCLUDE_DIR)
-      set(package nlohmann-json3-dev)
+      list(APPEND packages nlohmann-json3-dev)
     endif()
   endif()
 endmacro()
@@ -35,7 +35,7 @@ macro(_outbox_find_mysql)
   set(includes ${OUTBOX_MYSQL_INCLUDE_DIR})
   set(libraries ${OUTBOX_MYSQL_LIBRARY})
   if(NOT OUTBOX_MYSQL_INCLUDE_DIR OR NOT OUTBOX_MYSQL_LIBRARY)
-    set(package "libmysqlclient-dev or libmariadb-dev")
+    list(APPEND packages "libmysqlclient-dev or libmariadb-dev")
   endif()
 endmacro()
 
@@ -46,7 +46,7 @@ macro(_outbox_find_library variable name debian_package)
   list(APPEND includes ${OUTBOX_${variable}_INCLUDE_DIR})
   list(APPEND libraries ${OUTBOX_${variable}_LIBRARY})
   if(NOT OUTBOX_${variable}_INCLUDE_DIR OR NOT OUTBOX_${variable}_LIBRARY)
-    set(package ${debian_package})
+    list(APPEND packages ${debian_package})
   endif()
 endmacro()
 
@@ -87,19 +87,21 @@ macro(_outbox_find_dashboard)
     outbox_embed_page("${outbox_page_folder}" "${OUTBOX_CHART_JS}" "${CMAKE_BINARY_DIR}/outbox-generated/outbox_dashboard_files.hpp")
     list(APPEND includes "${CMAKE_BINARY_DIR}/outbox-generated")
   else()
-    set(package libjs-chart.js)
+    list(APPEND packages libjs-chart.js)
   endif()
 endmacro()
 
 macro(_outbox_find_testing)
 endmacro()
 
-# Defines outbox::dependency::<component>, and sets the variable `missing` to the package to install, if any.
+# Defines outbox::dependency::<component>, and sets the variable `missing` to the packages to install, if any.
 function(outbox_find_dependency component missing)
   set(includes "")
   set(libraries "")
-  set(package "")
+  set(packages "")
   cmake_language(CALL _outbox_find_${component})
+  list(REMOVE_DUPLICATES packages)
+  list(JOIN packages " and " package)
   if(package)
     # No such target exists, so CMake stops with this name, but only in a build that links the component.
     string(REPLACE " " "_" libraries "outbox::missing::please install ${package}")

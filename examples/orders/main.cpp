@@ -42,7 +42,7 @@ int main(int argc, char** argv) try {
   }
 
   // A service would keep running. Whatever is undelivered when this ends goes out at the next start.
-  for (int i = 0; i < 200 && relay.stats().delivered < written; ++i) {
+  for (int i = 0; i < 1000 && relay.stats().delivered < written; ++i) {
     std::this_thread::sleep_for(std::chrono::milliseconds{10});
   }
   std::cout << relay.stats().delivered << " messages delivered\n";

@@ -42,6 +42,12 @@ inline void require_whole(const Audit& audit, long written) {
               std::to_string(audit.repeats) + " repeats and " + std::to_string(audit.out_of_order) + " out of order");
 }
 
+inline void audit_stream(long written) {
+  Audit audit;
+  Redis{}.for_each(stream, [&](const outbox::Delivery& entry) { audit.add(entry); });
+  require_whole(audit, written);
+}
+
 /// Asks ever more seldom, since each question takes time from the contender, and is late by at most a hundredth.
 inline void await(const std::function<bool()>& condition, const std::string& complaint) {
   for (const auto began = Clock::now(); !condition();) {
@@ -153,11 +159,7 @@ class BedOn {
           "receipts are left");
   }
 
-  void audit() const {
-    Audit audit;
-    redis.for_each(stream, [&](const outbox::Delivery& entry) { audit.add(entry); });
-    require_whole(audit, written_);
-  }
+  void audit() const { audit_stream(written_); }
 
  private:
   long written_ = 0;

@@ -35,12 +35,9 @@ inline void time_delays(const std::string& database, const auto& bed) {
   outbox::Relay relay{bed.store, Stopwatch::Publisher{&watch}};
   auto began = Clock::now();
   relay.start();
-  if (!eventually([&] { return relay.stats().delivered >= count; }, 10min))
-    throw std::runtime_error{"some never came due"};
+  await([&] { return relay.stats().delivered >= count; }, "some never came due");
   report("50,000 due at once, beside 48,000 that are not", fixed(count / seconds_since(began)) + " msg/s");
-  Audit audit;
-  Redis{}.for_each(stream, [&](const outbox::Delivery& entry) { audit.add(entry); });
-  require_whole(audit, count);
+  audit_stream(count);
 
   Stopwatch::Commits due;
   paced(500, 10ms, [&](int number) {
@@ -56,8 +53,7 @@ inline void time_delays(const std::string& database, const auto& bed) {
   for (const bool first : {true, false}) {
     report(first ? "first_time(), new" : "first_time(), a repeat",
            time_calls(bed.db, first ? count : 2000, [&](int number) {
-             if (inbox.first_time("bench", later.at(static_cast<std::size_t>(number))) != first)
-               throw std::runtime_error{"the inbox erred"};
+             require(inbox.first_time("bench", later.at(static_cast<std::size_t>(number))) == first, "the inbox erred");
            }));
   }
   began = Clock::now();

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "bench/sinks.hpp"
-#include "support/proxy.hpp"
 
 namespace bench {
 
@@ -50,19 +49,6 @@ inline void fill_and_drain(auto& bed, long count, const Maker& make, MakeSink si
   bed.fill(count, make);
   bed.flush();
   drain(bed, count, sink(), until, drains);
-}
-
-inline void memory_part() {
-  heading("Queue 200,000 messages of 256 bytes and 2,000 of 1 MiB with the broker down, then bring it up");
-  Bed bed;
-  Proxy broker{redis_server().port};
-  broker.set(Proxy::Verdict::cut);
-  const Process relay{bed.relay_command(redis_server().at(broker.port()).url())};
-  bed.fill(202'000, [](long number) { return over_keys(1000, number % 101 == 0 ? 1U << 20U : 256)(number); });
-  broker.set(Proxy::Verdict::pass);
-  bed.wait_until_settled();
-  bed.audit();
-  at_most("all arrived; the relay's peak memory in MiB", relay.peak_megabytes() / 1.048576, 256);
 }
 
 }  // namespace bench

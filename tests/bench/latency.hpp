@@ -71,7 +71,7 @@ class Stopwatch {
         latencies.push_back(std::chrono::duration<double, std::milli>(found->second - entry.second).count());
         return true;
       });
-      if (!arrived) throw std::runtime_error{"a message never arrived"};
+      require(arrived, "a message never arrived");
     }
     return latencies;
   }
@@ -101,36 +101,6 @@ inline std::jthread read_stream_into(Stopwatch& watch) {
 inline std::string summary(const std::vector<double>& latencies) {
   return "p50 " + fixed(percentile(latencies, 0.5), 2) + " ms, p99 " + fixed(percentile(latencies, 0.99), 2) +
          " ms, max " + fixed(percentile(latencies, 1), 1) + " ms";
-}
-
-/// `id_step` above 1 puts a gap after every refused row, as rollbacks and published rows between them would.
-inline void behind_refused_rows(const std::string& layout, int id_step, long keys) {
-  constexpr long refused = 100'000;
-  Bed bed;
-  bed.redis.call({"SET", "not-a-stream", ""});
-  bed.db.run("SET auto_increment_increment = " + std::to_string(id_step));
-  bed.fill(refused, [&](long number) {
-    outbox::Message made = message(number, std::to_string(number % keys));
-    made.destination = "not-a-stream";
-    return made;
-  });
-  Stopwatch watch;
-  outbox::Relay relay{bed.store, Stopwatch::Publisher{&watch}, {.log = {}}};
-  relay.start();
-  if (!eventually([&] { return relay.stats().pending == refused && bed.db.count("NOT shelved") <= 4000; }, 5min)) {
-    throw std::runtime_error{"the rows were not all refused"};
-  }
-  const auto before = relay.stats().refused;
-  const auto latencies = watch.measure(bed.db, 300, 100ms);
-  report(layout, summary(latencies) + ", beside " + std::to_string(relay.stats().refused - before) + " retries" +
-                     target(percentile(latencies, 1) < 100, "100 ms"));
-}
-
-inline void blocked_part() {
-  heading("A healthy message, polled for, while 100,000 rows wait that Redis refuses (300 messages in 30 s)");
-  behind_refused_rows("a key each, side by side", 1, 100'000);
-  behind_refused_rows("a key each, an id gap after every row", 2, 100'000);
-  behind_refused_rows("10 keys, an id gap after every row", 2, 10);
 }
 
 }  // namespace bench

@@ -8,11 +8,13 @@
 #include <vector>
 
 #include "bench/backlog.hpp"
+#include "bench/blocked.hpp"
 #include "bench/brokers.hpp"
+#include "bench/compile.hpp"
 #include "bench/delays.hpp"
 #include "bench/drain.hpp"
-#include "bench/latency.hpp"
 #include "bench/live.hpp"
+#include "bench/memory.hpp"
 #include "bench/operations.hpp"
 #include "bench/postgres.hpp"
 #include "bench/routes.hpp"
@@ -28,7 +30,7 @@ int main(int argc, char** argv) try {
     return 0;
   }
   using Part = std::pair<std::string_view, void (*)()>;
-  const std::array<Part, 16> parts{{{"drain", bench::drain_part},
+  const std::array<Part, 17> parts{{{"drain", bench::drain_part},
                                     {"live", bench::live_part},
                                     {"write", bench::write_part},
                                     {"scale", bench::scale_part},
@@ -43,7 +45,8 @@ int main(int argc, char** argv) try {
                                     {"hot-key", bench::hot_key_part},
                                     {"brokers", bench::brokers_part},
                                     {"shapes", bench::shapes_part},
-                                    {"wakeups", bench::wakeups_part}}};
+                                    {"wakeups", bench::wakeups_part},
+                                    {"compile", bench::compile_part}}};
   std::vector<std::string_view> wanted{argv + 1, argv + argc};
   bench::quick() = std::erase(wanted, "--quick") > 0;
   if (std::ranges::any_of(wanted,

@@ -115,8 +115,7 @@ inline void dashboard_runs() {
     }
     const auto began = Clock::now();
     relay.start();
-    if (!eventually([&] { return relay.stats().delivered >= count; }, 10min))
-      throw std::runtime_error{"the outbox did not drain"};
+    await([&] { return relay.stats().delivered >= count; }, "the outbox did not drain");
     rates.at(run % 2).push_back(count / seconds_since(began));
     bed.wait_until_settled();
   }

@@ -24,7 +24,7 @@ inline void beside_troubled_rows(const std::string& name, long keys, Stopwatch& 
   // This one is behind all the rows, which a relay that has just started must read first.
   const double first = watch.measure(bed.db, 1, 1ms).front();
   const auto latencies = watch.measure(bed.db, 400, 50ms);
-  if (bed.db.pending() < waiting / 2) throw std::runtime_error{"the rows did not wait"};
+  require(bed.db.pending() >= waiting / 2, "the rows did not wait");
   report(name, summary(latencies) + target(percentile(latencies, 1) < 100, "100 ms") + "; from a cold start " +
                    fixed(first) + " ms");
 }

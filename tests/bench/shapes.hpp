@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bench/drain.hpp"
+#include "support/proxy.hpp"
 
 namespace bench {
 

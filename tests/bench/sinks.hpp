@@ -46,12 +46,7 @@ inline void audit_all(std::vector<outbox::Message> messages, long written) {
 inline Sink redis_sink() {
   const auto redis = std::make_shared<Redis>();
   redis->call({"FLUSHALL"});
-  const auto audit = [redis](long written) {
-    Audit found;
-    redis->for_each(stream, [&](const outbox::Delivery& entry) { found.add(entry); });
-    require_whole(found, written);
-  };
-  return {"Redis", redis_server(), audit, [redis] { return redis->length(stream); }};
+  return {"Redis", redis_server(), audit_stream, [redis] { return redis->length(stream); }};
 }
 
 inline Sink kafka_sink() {

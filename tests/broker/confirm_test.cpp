@@ -82,12 +82,12 @@ TEST_F(KafkaConfirm, running_it_finds_new_topics_and_rides_out_the_database) {
   const std::jthread running{[&](const std::stop_token& stop) {
     outbox::confirm(outbox::MySqlStore{address.at(database.port()).url()}, url, once, stop);
   }};
-  ASSERT_TRUE(eventually([&] { return has(log.text(), "no topic matches"); }));
+  ASSERT_TRUE(logs("no topic matches"));
   record("1", ids[0]);
   ASSERT_TRUE(pending_falls_to(1));
   database.set(Proxy::Verdict::cut);
   record("2", ids[1]);
-  ASSERT_TRUE(eventually([&] { return has(log.text(), "confirm will retry"); }));
+  ASSERT_TRUE(logs("confirm will retry"));
   database.set(Proxy::Verdict::pass);
   EXPECT_TRUE(drains());
 }

@@ -169,16 +169,14 @@ TEST_P(Publishers, row_of_another_program_with_odd_headers_holds_only_its_key) {
       eventually([&] { return db.count("attempts > 0 AND last_error LIKE '%the header%rename it'") == refused; }));
   EXPECT_EQ(db.count("attempts > 0"), refused);
   if (refused == 0) return;
-  for (const Message& message : broker->read(destination)) {
-    if (message.payload == "1") {
-      EXPECT_EQ(message.headers.at("n") + message.headers.at("deep"), R"(1{"a":[null]})");
-    }
-  }
+  const std::vector<Message> arrived = broker->read(destination);
+  const auto odd = std::ranges::find_if(arrived, [](const Message& message) { return message.payload == "1"; });
+  ASSERT_NE(odd, arrived.end());
+  EXPECT_EQ(odd->headers.at("n") + odd->headers.at("deep"), R"(1{"a":[null]})");
 }
 
 TEST_P(Alone, message_over_the_limit_costs_its_neighbours_nothing_and_one_statement_releases_its_key) {
-  Redis{}.call({"CONFIG", "SET", "proto-max-bulk-len", "1mb"});
-  const AtExit restore{[] { Redis{}.call({"CONFIG", "SET", "proto-max-bulk-len", "512mb"}); }};
+  const AtExit restore = set_in_redis("proto-max-bulk-len", "1mb");
   std::vector<Message> messages = bound_for(destination, numbered(101, 100));
   enlarge(messages.front());
   std::swap(messages[0], messages[50]);

@@ -11,12 +11,6 @@ class Streams : public OnServers {
   [[nodiscard]] Delivery to(const std::string& suffix, std::size_t bytes = 1) const {
     return support::to(name + suffix, bytes);
   }
-
-  [[nodiscard]] AtExit configure(const std::string& setting, const std::string& value) const {
-    const std::string before = redis.call({"CONFIG", "GET", setting})->element[1]->str;
-    redis.call({"CONFIG", "SET", setting, value});
-    return AtExit{[=] { Redis{}.call({"CONFIG", "SET", setting, before}); }};
-  }
 };
 using ExclusiveStreams = Streams;
 
@@ -185,8 +179,7 @@ TEST_F(ExclusiveStreams, redis_8_must_have_a_message_on_disk_before_it_is_delive
       is(send(outbox::RedisPublisher{server.url("?wait-aof=1&wait-replicas=1"), {.timeout = 1s}}, {to("")}).at(0),
          "unavailable", "0 of 1 replicas"));
 
-  Redis{server}.call({"CONFIG", "SET", "appendfsync", "no"});
-  const AtExit restore{[&] { Redis{server}.call({"CONFIG", "SET", "appendfsync", "always"}); }};
+  const AtExit restore = set_in_redis("appendfsync", "no", server);
   EXPECT_TRUE(is(send(careful, {to("")}).at(0), "unavailable", "did not fsync"));
 }
 
@@ -194,7 +187,7 @@ TEST_F(ExclusiveStreams, errors_about_the_server_are_unavailable) {
   for (const auto& [setting, error] :
        {std::pair{"maxmemory", "OOM"}, std::pair{"min-replicas-to-write", "NOREPLICAS"}}) {
     {
-      const AtExit restore = configure(setting, "1");
+      const AtExit restore = set_in_redis(setting, "1");
       const std::string line = send(publisher, {to("")}).at(0);
       EXPECT_TRUE(has(line, "unavailable: ") && has(line, error)) << line;
     }
@@ -204,7 +197,7 @@ TEST_F(ExclusiveStreams, errors_about_the_server_are_unavailable) {
 
 TEST_F(ExclusiveStreams, payload_over_the_servers_limit_is_refused_and_costs_its_neighbours_nothing) {
   for (const char* setting : {"proto-max-bulk-len", "client-query-buffer-limit"}) {
-    const AtExit restore = configure(setting, "1mb");
+    const AtExit restore = set_in_redis(setting, "1mb");
     outbox::RedisPublisher fresh{redis_server().url()};
     const Texts lines = send(fresh, {to(""), to("", 2U << 20U), to("", 1'000'001), to("")});
     EXPECT_TRUE(has(lines.at(1), "refused: the payload has 2097152 bytes"));

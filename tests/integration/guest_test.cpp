@@ -153,8 +153,7 @@ TEST_F(Guest, rows_that_wait_among_gaps_are_shelved_so_that_polls_skip_them) {
 
 TEST_F(ExclusiveGuest, connections_that_the_servers_closed_as_idle_cost_no_warning) {
   const AtExit restore = set_global("wait_timeout", "1");
-  Redis{}.call({"CONFIG", "SET", "timeout", "1"});
-  const AtExit restore_redis{[] { Redis{}.call({"CONFIG", "SET", "timeout", "0"}); }};
+  const AtExit restore_redis = set_in_redis("timeout", "1");
   const auto relay = relay_to_redis();
   commit(numbered(1, 1));
   ASSERT_TRUE(drains());

@@ -18,7 +18,7 @@ class Lease : public OnServers {
 TEST_F(Lease, is_renewed_during_sends_that_outlast_it) {
   commit(numbered(20, 1));
   recorder.answer_with([](const Delivery& message) {
-    std::this_thread::sleep_for(message.payload == "3" || message.payload == "4" ? 3s : 10ms);
+    std::this_thread::sleep_for(message.payload == "3" ? 3s : 10ms);
     return Outcome::delivered();
   });
   const std::array relays{start(store, recorder, with_lease(2s)), start(store, recorder, with_lease(2s))};
@@ -91,7 +91,7 @@ TEST_F(Lease, deleted_row_is_reported_instead_of_standing_by_for_ever) {
   const auto relay = start(store, recorder, with_lease(300ms));
   ASSERT_TRUE(eventually([&] { return relay.stats().holds_lease; }));
   db.run("DELETE FROM outbox_messages_state");
-  EXPECT_TRUE(eventually([&] { return has(log.text(), "the row of 'outbox_messages_state'"); }));
+  EXPECT_TRUE(logs("the row of 'outbox_messages_state'"));
 }
 
 }  // namespace

@@ -64,14 +64,14 @@ TEST_F(Schema, later_version_is_refused_by_migrate_and_by_the_relay) {
   db.run("UPDATE outbox_messages_state SET schema_version = 2");
   EXPECT_TRUE(fails(ErrorKind::schema, "Upgrade", [&] { store.migrate(); }));
   const auto relay = relay_to_recorder();
-  ASSERT_TRUE(eventually([&] { return has(log.text(), "schema version 2"); }));
+  ASSERT_TRUE(logs("schema version 2"));
   EXPECT_EQ(recorder.attempts().size(), 0U);
 }
 
 TEST_F(Schema, relay_waits_for_a_table_that_is_missing) {
   EXPECT_TRUE(fails(ErrorKind::schema, "'later' does not exist", [&] { table("later").verify(); }));
   const auto relay = start(table("later"), recorder, quick());
-  ASSERT_TRUE(eventually([&] { return has(log.text(), "outboxctl migrate"); }));
+  ASSERT_TRUE(logs("outboxctl migrate"));
   table("later").migrate();
   db.commit(numbered(1, 1), "later");
   EXPECT_TRUE(eventually([&] { return recorder.delivered().size() == 1; }));

@@ -2,6 +2,7 @@
 // Where the servers are that `./dev` started.
 #include <cstdlib>
 #include <outbox/core/url.hpp>
+#include <outbox/core/uuid.hpp>
 #include <stdexcept>
 #include <string>
 
@@ -17,6 +18,9 @@ inline std::string environment(const std::string& name) {
 }
 
 inline std::string program(const std::string& name) { return OUTBOX_BIN "/" + name; }
+
+/// For a test's own database, account, stream or topic.
+inline std::string new_name() { return "test_" + outbox::detail::new_uuid().substr(24); }
 
 /// `action` is start, stop or kill.
 inline void control_server(const std::string& action, const std::string& name) {

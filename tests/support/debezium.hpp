@@ -1,12 +1,10 @@
 #pragma once
-#include <curl/curl.h>
-
-#include <memory>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <string>
 
 #include "support/brokers/kafka.hpp"
+#include "support/http_client.hpp"
 
 namespace support {
 
@@ -56,22 +54,7 @@ class Debezium {
   /// An empty object unless the answer is one.
   nlohmann::json call(const char* method, const std::string& path,
                       const std::string& body = "") const {  // NOLINT(modernize-use-nodiscard)
-    const std::unique_ptr<CURL, void (*)(CURL*)> easy{curl_easy_init(), curl_easy_cleanup};
-    const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
-        curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all};
-    std::string answer;
-    curl_easy_setopt(easy.get(), CURLOPT_URL, (url_ + path).c_str());
-    curl_easy_setopt(easy.get(), CURLOPT_PROXY, "");
-    curl_easy_setopt(easy.get(), CURLOPT_CUSTOMREQUEST, method);
-    curl_easy_setopt(easy.get(), CURLOPT_HTTPHEADER, headers.get());
-    if (!body.empty()) curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDS, body.c_str());
-    curl_easy_setopt(easy.get(), CURLOPT_WRITEDATA, &answer);
-    curl_easy_setopt(
-        easy.get(), CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t /*one*/, std::size_t size, void* text) {
-          static_cast<std::string*>(text)->append(bytes, size);
-          return size;
-        });
-    curl_easy_perform(easy.get());
+    const std::string answer = http(method, url_ + path, {"Content-Type: application/json"}, body).body;
     const auto parsed = nlohmann::json::parse(answer, nullptr, /*allow_exceptions=*/false);
     return parsed.is_object() ? parsed : nlohmann::json::object();
   }

@@ -15,6 +15,14 @@ namespace support {
 /// So that a proxy can read the traffic.
 inline constexpr const char* plaintext = "?ssl-mode=disabled";
 
+/// For Exclusive* suites.
+[[nodiscard]] inline AtExit set_in_redis(const std::string& setting, const std::string& value,
+                                         const Address& server = redis_server()) {
+  const std::string before = Redis{server}.call({"CONFIG", "GET", setting})->element[1]->str;
+  Redis{server}.call({"CONFIG", "SET", setting, value});
+  return AtExit{[=] { Redis{server}.call({"CONFIG", "SET", setting, before}); }};
+}
+
 /// A new database with an outbox in it, and a stream of the same name.
 class OnServers : public WithRelays {
  public:

@@ -54,7 +54,7 @@ class Pg {
 /// A new database, and with it goes the role of the same name.
 class PgDatabase {
  public:
-  const std::string name = "test_" + outbox::detail::new_uuid().substr(24);
+  const std::string name = new_name();
   const Address address = postgres_server().in(name);
 
   explicit PgDatabase(const std::string& options = "") { admin("CREATE DATABASE " + name + " " + options); }

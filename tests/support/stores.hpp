@@ -130,12 +130,11 @@ class MemoryDatabase final : public Database {
   long pending() override { return static_cast<long>(store_.pending()); }
   long scheduled() override { return static_cast<long>(store_.scheduled()); }
   Texts refusals() override {
-    const Texts names{"PENDING", "PUBLISHED", "DEAD"};
     Texts lines;
     for (const auto& row : store_.messages()) {
       if (row.attempts == 0) continue;
-      lines.push_back(names.at(static_cast<std::size_t>(row.status)) + " " + std::to_string(row.attempts) + " " +
-                      row.last_error);
+      lines.push_back(std::string{outbox::detail::status_names.at(static_cast<std::size_t>(row.status))} + " " +
+                      std::to_string(row.attempts) + " " + row.last_error);
     }
     return lines;
   }

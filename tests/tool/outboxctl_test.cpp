@@ -148,8 +148,7 @@ TEST_F(Tool, orders_example_delivers_what_it_commits) {
   EXPECT_EQ(example.wait(), 0);
   EXPECT_TRUE(has(example.output(), "rolled back"));
   EXPECT_EQ(db.run("SELECT event_type FROM outbox_messages ORDER BY id"), (Texts{"OrderCreated", "OrderShipped"}));
-  const auto relay = relay_to_redis(redis_server().in("5"));
-  ASSERT_TRUE(drains());
+  EXPECT_TRUE(has(example.output(), "2 messages delivered"));
   const Redis redis;
   redis.call({"SELECT", "5"});
   EXPECT_EQ(payloads(redis.entries("outbox.event.Order")),

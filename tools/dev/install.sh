@@ -2,6 +2,7 @@
 # Installs what is missing, and says so first. Sourced; needs $root.
 
 deps=${root:?}/build/deps
+export llvm=19
 
 say() { printf '\n== %s\n' "$*" >&2; }
 fail() {

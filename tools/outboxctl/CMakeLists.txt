@@ -1,4 +1,7 @@
-find_package(CLI11 2 REQUIRED)
+find_package(CLI11 2 QUIET)
+if(NOT CLI11_FOUND)
+  message(FATAL_ERROR "outboxctl needs libcli11-dev. Install that, or take only the library: -DOUTBOX_BUILD_TOOLS=OFF")
+endif()
 
 add_executable(outboxctl main.cpp)
 target_link_libraries(outboxctl PRIVATE outbox::mysql outbox::postgres outbox::redis outbox::rabbitmq outbox::kafka

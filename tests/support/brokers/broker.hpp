@@ -24,9 +24,6 @@ class Broker {
   virtual std::vector<outbox::Message> read(const std::string& destination) = 0;
   virtual void kill() = 0;
   virtual void restart() = 0;
-
- protected:
-  static std::string new_name() { return "test_" + outbox::detail::new_uuid().substr(24); }
 };
 
 }  // namespace support

@@ -25,14 +25,12 @@ struct HttpRequest {
   std::string body;
 };
 
-// NOLINTBEGIN(readability-redundant-member-init): without `{}`, leaving a field out warns under -Wextra.
 struct HttpResponse {
   static constexpr unsigned never = 0;
   unsigned status = 204;
   outbox::Headers headers{};
   std::string body{};
 };
-// NOLINTEND(readability-redundant-member-init)
 
 /// A web server on loopback that remembers what it accepted.
 class HttpServer {
