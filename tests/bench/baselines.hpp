@@ -40,7 +40,7 @@ class Page {
   [[nodiscard]] const std::vector<Fields>& rows() const { return rows_; }
 
  private:
-  outbox::detail::mysql::Result mysql_;
+  std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> mysql_{nullptr, mysql_free_result};
   outbox::detail::postgres::Result postgres_;
   std::vector<Fields> rows_;
 };

@@ -1,5 +1,4 @@
 #pragma once
-#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -69,14 +68,14 @@ inline std::string printable(std::string_view text, std::size_t max_bytes = 1000
 /// What pasting and `.env` files leave around a value.
 constexpr std::string_view trimmed(std::string_view text) {
   constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return text.substr(0, text.find_last_not_of(space) + 1);
+  text = text.substr(0, text.find_last_not_of(space) + 1);
+  return text.empty() ? text : text.substr(text.find_first_not_of(space));
 }
 
 /// Removes the text up to the first `separator`, and that too, and returns the former.
 constexpr std::string_view take_until(std::string_view& text, std::string_view separator) {
   const std::string_view front = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), front.size() + separator.size()));
+  text.remove_prefix(front.size() == text.size() ? text.size() : front.size() + separator.size());
   return front;
 }
 

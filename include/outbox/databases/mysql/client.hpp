@@ -3,7 +3,6 @@
 #include <mysql.h>
 #include <mysqld_error.h>
 
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -15,10 +14,24 @@
 /// What the writer and the store share. It builds on Oracle's client and on MariaDB's, which defines LIBMARIADB.
 namespace outbox::detail::mysql {
 
-struct FreeResult {
-  void operator()(MYSQL_RES* result) const { mysql_free_result(result); }
+/// Not a `std::unique_ptr`, which would add a sixth to the time that a writer's file takes to compile.
+template <class Handle, auto release>
+class Owned {
+ public:
+  explicit Owned(Handle* handle) : handle_{handle} {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() {
+    if (handle_ != nullptr) release(handle_);
+  }
+
+  [[nodiscard]] Handle* get() const { return handle_; }
+  explicit operator bool() const { return handle_ != nullptr; }
+
+ private:
+  Handle* handle_;
 };
-using Result = std::unique_ptr<MYSQL_RES, FreeResult>;
+using Result = Owned<MYSQL_RES, mysql_free_result>;
 
 /// Spelled out, because `completion_type` can make the bare words begin anew or hang up.
 inline constexpr const char* commit_sql = "COMMIT AND NO CHAIN NO RELEASE";

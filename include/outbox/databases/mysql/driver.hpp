@@ -1,11 +1,9 @@
 #pragma once
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -70,7 +68,8 @@ class Borrowed {
     constexpr std::size_t always_fits = 16'000;
     if (packet_bytes_ == 0 && upper_bound_bytes(messages) > always_fits) {
       packet_bytes_ = ask_packet_limit();
-      syntax_.max_statement_bytes = std::min(syntax_.max_statement_bytes, packet_bytes_ - packet_overhead);
+      const std::size_t room = packet_bytes_ - packet_overhead;
+      if (room < syntax_.max_statement_bytes) syntax_.max_statement_bytes = room;
     }
     return syntax_;
   }
@@ -92,10 +91,6 @@ class Borrowed {
   /// In hex, still within the least packet limit that we support.
   static constexpr std::size_t max_literal_bytes = 24'000;
   static constexpr std::size_t packet_overhead = 64;
-
-  struct CloseStatement {
-    void operator()(MYSQL_STMT* statement) const { mysql_stmt_close(statement); }
-  };
 
   bool send(std::string_view sql) { return mysql_real_query(db_, sql.data(), sql.size()) == 0; }
 
@@ -144,7 +139,7 @@ class Borrowed {
 
   /// A parameter goes in pieces, so that it may be as large as the packet limit itself.
   std::uint64_t run_prepared(const Statement& statement, std::string_view task) {
-    const std::unique_ptr<MYSQL_STMT, CloseStatement> prepared{mysql_stmt_init(db_)};
+    const Owned<MYSQL_STMT, mysql_stmt_close> prepared{mysql_stmt_init(db_)};
     if (!prepared) throw last_error(db_, task);
     MYSQL_STMT* const handle = prepared.get();
     const auto check = [&](auto status) {
