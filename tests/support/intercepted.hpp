@@ -13,6 +13,11 @@ namespace support {
 /// perform that or throw.
 using AroundCall = std::function<void(std::string_view name, const std::function<void()>& perform)>;
 
+struct Reads {
+  std::size_t fetches = 0;
+  std::size_t rows = 0;
+};
+
 namespace intercepted {
 using namespace outbox::detail;
 
@@ -25,7 +30,8 @@ class Session final : public StoreSession {
   }
 
  public:
-  Session(std::unique_ptr<StoreSession> real, AroundCall around) : real_{std::move(real)}, around_{std::move(around)} {}
+  Session(std::unique_ptr<StoreSession> real, AroundCall around, Reads* reads)
+      : real_{std::move(real)}, around_{std::move(around)}, reads_{reads} {}
 
   void verify() override { real_->verify(); }
   std::string identity() override { return real_->identity(); }
@@ -35,7 +41,10 @@ class Session final : public StoreSession {
   void report(const std::string& text) override { real_->report(text); }
 
   ScanResult scan(const ScanRequest& request) override { return call("scan", &StoreSession::scan, request); }
-  FetchResult fetch(FetchRequest request) override { return call("fetch", &StoreSession::fetch, request); }
+  FetchResult fetch(FetchRequest request) override {
+    if (reads_ != nullptr) *reads_ = {reads_->fetches + 1, reads_->rows + request.ids.size()};
+    return call("fetch", &StoreSession::fetch, request);
+  }
   void mark(const Marks& marks) override {
     around_(marks.by_receipt ? "receipt" : "mark", [marks, real = real_] { real->mark(marks); });
   }
@@ -57,25 +66,33 @@ class Session final : public StoreSession {
  private:
   std::shared_ptr<StoreSession> real_;
   AroundCall around_;
+  Reads* reads_;
 };
 
 class Backend final : public StoreBackend {
  public:
-  Backend(outbox::Store real, AroundCall around) : real_{std::move(real)}, around_{std::move(around)} {}
+  Backend(outbox::Store real, AroundCall around, Reads* reads)
+      : real_{std::move(real)}, around_{std::move(around)}, reads_{reads} {}
 
   void migrate(std::stop_token stop) override { real_.migrate(stop); }
   std::unique_ptr<StoreSession> connect(std::stop_token stop) override {
-    return std::make_unique<Session>(real_.backend().connect(stop), around_);
+    return std::make_unique<Session>(real_.backend().connect(stop), around_, reads_);
   }
 
  private:
   outbox::Store real_;
   AroundCall around_;
+  Reads* reads_;
 };
 }  // namespace intercepted
 
-inline outbox::Store intercepting(const outbox::Store& store, AroundCall around) {
-  return outbox::Store{std::make_shared<intercepted::Backend>(store, std::move(around))};
+inline outbox::Store intercepting(const outbox::Store& store, AroundCall around, Reads* reads = nullptr) {
+  return outbox::Store{std::make_shared<intercepted::Backend>(store, std::move(around), reads)};
+}
+
+inline outbox::Store counting(const outbox::Store& store, Reads& reads) {
+  return intercepting(
+      store, [](std::string_view /*name*/, const std::function<void()>& perform) { perform(); }, &reads);
 }
 
 [[noreturn]] inline void lose_connection() {

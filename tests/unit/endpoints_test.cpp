@@ -1,4 +1,5 @@
 // Routes whose sends overlap, with and without endpoints.
+#include "support/intercepted.hpp"
 #include "support/pipelined.hpp"
 #include "support/stepped.hpp"
 
@@ -12,6 +13,7 @@ class Overlapping : public Stepped {
  public:
   std::map<std::string, std::string> moved;  ///< Destinations whose endpoint has another name.
   std::map<std::string, std::size_t> most_open;
+  Reads reads;
   std::function<Outcome(const Delivery&)> rule = [](const Delivery& /*message*/) { return Outcome::delivered(); };
 
   static Outcome hang() { return Outcome::unavailable("hang"); }
@@ -20,7 +22,8 @@ class Overlapping : public Stepped {
     Pipelined publisher{[this](std::span<const Delivery* const> open) { return settle(open); }, limits,
                         [this](const std::string& to) { return moved.contains(to) ? moved.at(to) : to; }};
     engine_.emplace(
-        store, outbox::detail::routing_of(std::move(publisher)), options, [this] { return clock.now(); }, 1);
+        counting(store, reads), outbox::detail::routing_of(std::move(publisher)), options,
+        [this] { return clock.now(); }, 1);
     engine_->start({});
     run(0ms);
   }
@@ -126,6 +129,35 @@ TEST_F(Overlapping, endpoint_that_hangs_gives_way_whether_it_has_many_keys_or_on
   rule = [](const Delivery& /*message*/) { return Outcome::delivered(); };
   run(0ms);
   EXPECT_EQ(store.pending(), 0U);
+}
+
+TEST_F(Overlapping, backlog_is_read_in_bulk_again_once_a_stall_is_over) {
+  for (const std::size_t per_endpoint : {0U, 8U}) {
+    rule = [](const Delivery& /*message*/) { return hang(); };
+    commit_to("a", numbered(20'000, 1000));
+    start({.in_flight = 1000, .per_endpoint = per_endpoint});
+    run(1s);
+    reads = {};
+    rule = [](const Delivery& /*message*/) { return Outcome::delivered(); };
+    run(0ms);
+    EXPECT_EQ(store.pending(), 0U);
+    EXPECT_LE(reads.rows, 25'000U) << per_endpoint;
+    EXPECT_LE(reads.fetches, per_endpoint == 0 ? 30U : 100U) << per_endpoint;
+    clock.advance(options.lease);
+  }
+}
+
+TEST_F(Overlapping, slow_endpoint_costs_at_most_three_reads_of_a_row) {
+  int allowance = 0;
+  rule = [&](const Delivery& /*message*/) { return allowance-- > 0 ? Outcome::delivered() : hang(); };
+  commit_to("slow", numbered(10'000, 500));
+  start();
+  for (int step = 0; step < 1000 && store.pending() > 0; ++step) {
+    allowance = 20;
+    run(150ms);
+  }
+  EXPECT_EQ(store.pending(), 0U);
+  EXPECT_LE(reads.rows, 30'000U);
 }
 
 TEST_F(Overlapping, endpoints_that_hang_leave_memory_and_connections_for_the_others) {

@@ -32,6 +32,8 @@ struct Endpoint {
   std::optional<std::multimap<Time, Endpoint*>::iterator> alarm;
   std::size_t recalled = 0;  ///< How many shed keys were last asked for, if none has come back yet.
   Time recall_at = at_once;
+  std::size_t appetite = 0;  ///< How many were last asked for, and when.
+  Time fed_at = at_once;
   Time last_failure = at_once;
 };
 
@@ -44,6 +46,7 @@ class Endpoints {
   Endpoints(KeyQueues& keys, SendLimits limits, const RelayOptions& options)
       : keys_{&keys},
         max_window_{limits.per_endpoint},
+        max_recalled_{options.max_batch_messages},
         max_bytes_each_{options.max_batch_bytes},
         max_in_flight_{limits.in_flight, 16 * options.max_batch_bytes},
         memory_{2 * options.retry.cap} {}
@@ -66,6 +69,7 @@ class Endpoints {
     const bool first = endpoint.outage.since() && !key.doubtful();
     const bool keeps_content = recalled || endpoint.shed.empty();
     if (!keeps_content) keys_->unload(key);
+    key.head_only = !endpoint.shed.empty();
     std::list<Key*>& queue = keeps_content ? endpoint.loaded : endpoint.shed;
     queue.insert(first ? queue.begin() : queue.end(), &key);
     review(endpoint, now);
@@ -191,17 +195,23 @@ class Endpoints {
   }
 
   void shed(Endpoint& endpoint) {
-    for (Key* key : endpoint.loaded) keys_->unload(*key);
+    for (Key* key : endpoint.loaded) {
+      keys_->unload(*key);
+      key->head_only = true;
+    }
     endpoint.shed.splice(endpoint.shed.begin(), endpoint.loaded);
   }
 
   /// Has a few shed keys read again. They may never come back, because their rows are gone or their destination
-  /// has moved, so after a while twice as many are asked for.
+  /// has moved, so after a while twice as many are asked for. So they are if the last were soon used up, until an
+  /// endpoint that is quick again has none shed.
   void recall(Endpoint& endpoint, Time now) {
     if (endpoint.recall_at > now) return set_alarm(endpoint, endpoint.recall_at);
     if (endpoint.recalled == 0 || !keys_->reads_lag()) {
-      const std::size_t wanted = std::max(endpoint.outage.window(4 * endpoint.window), 2 * endpoint.recalled);
-      endpoint.recalled = std::min(wanted, endpoint.shed.size());
+      const std::size_t more = now < endpoint.fed_at + second_look ? std::min(2 * endpoint.appetite, max_recalled_) : 0;
+      endpoint.appetite = endpoint.outage.window(std::max(4 * endpoint.window, more));
+      endpoint.fed_at = now;
+      endpoint.recalled = std::min(std::max(endpoint.appetite, 2 * endpoint.recalled), endpoint.shed.size());
       for (std::size_t i = 0; i < endpoint.recalled; ++i, endpoint.shed.pop_front()) {
         Key& key = *endpoint.shed.front();
         key.recalled = true;
@@ -221,6 +231,7 @@ class Endpoints {
 
   KeyQueues* keys_;
   std::size_t max_window_;
+  std::size_t max_recalled_;
   std::size_t max_bytes_each_;
   Load max_in_flight_;
   Duration memory_;  ///< How long the outage of an endpoint with no messages is remembered.

@@ -16,11 +16,12 @@ struct Key {
   RefQueue refs;   ///< All of them, in order.
   RowList loaded;  ///< The content of the first few. A key that has to wait gives it up.
   Time not_before = at_once;
-  bool refused = false;   ///< Whether the head has been.
-  Suspicion suspicion;    ///< Of the head.
-  bool flowing = false;   ///< Whether the message before the head has just been delivered to the same destination.
-  bool recalled = false;  ///< Whether its endpoint has asked for it back.
-  bool stale = false;     ///< Whether an operator may have changed its rows since they were read.
+  bool refused = false;    ///< Whether the head has been.
+  Suspicion suspicion;     ///< Of the head.
+  bool flowing = false;    ///< Whether the message before the head has just been delivered to the same destination.
+  bool recalled = false;   ///< Whether its endpoint has asked for it back.
+  bool head_only = false;  ///< Its endpoint sheds keys, so the rest would be read in vain.
+  bool stale = false;      ///< Whether an operator may have changed its rows since they were read.
 
   [[nodiscard]] Delivery& head() { return loaded.front().delivery; }
 

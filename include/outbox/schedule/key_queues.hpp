@@ -75,17 +75,22 @@ class KeyQueues {
   [[nodiscard]] Time filled_at() const { return filled_at_; }
 
   [[nodiscard]] Time reload_due() const {
-    return waiting_.empty() || !has_room() || retries_.size() >= max_retries_ready ? never : waiting_.begin()->first;
+    if (waiting_.empty() || !has_room() || retries_.size() >= max_retries_ready) return never;
+    // While many more keys can go, a few are not worth a read of their own.
+    const bool few = waiting_.size() < loaded_keys_ / 2;
+    return std::max(waiting_.begin()->first, few ? reloaded_at_ + std::chrono::milliseconds{10} : at_once);
   }
 
   /// Lends out the keys whose wait is over, and adds what they need to `ids`.
   std::vector<Reload> take_reloads(BatchBudget budget, std::vector<RowId>& ids, Time now) {
     const std::size_t share = reload_share(now);
     std::vector<Reload> reloads;
-    while (!waiting_.empty() && waiting_.begin()->first <= now && reloads.size() < max_retries_ready) {
+    for (std::size_t retries = 0; !waiting_.empty() && waiting_.begin()->first <= now && retries < max_retries_ready;) {
       Key* key = waiting_.begin()->second;
-      const std::size_t count = key->refs.select(budget, ids, key->doubtful() ? 1 : share);
+      const std::size_t count = key->refs.select(budget, ids, key->doubtful() || key->head_only ? 1 : share);
       if (count == 0) break;
+      retries += key->doubtful() ? 1U : 0U;
+      reloading_ += count;
       reloads.push_back({key, count});
       waiting_.erase(waiting_.begin());
     }
@@ -94,6 +99,8 @@ class KeyQueues {
 
   /// `rows` lacks those that are no longer pending.
   void reloaded(std::span<const Reload> reloads, RowList& rows, Time now) {
+    reloading_ = 0;
+    reloaded_at_ = now;
     std::unordered_map<RowId, RowList::iterator> by_id;
     for (auto row = rows.begin(); row != rows.end(); ++row) by_id.emplace(row->delivery.id, row);
     for (const auto& [key, count] : reloads) {
@@ -192,6 +199,8 @@ class KeyQueues {
 
   /// Whether keys that need not wait at all have yet to be read.
   [[nodiscard]] bool reads_lag() const { return waiting_.contains(at_once); }
+  /// Whether many messages could go, be they loaded or not.
+  [[nodiscard]] bool behind() const { return loaded_messages_ + reloading_ > max_messages_ / 4 || reads_lag(); }
   [[nodiscard]] bool empty() const { return keys_.empty(); }
   [[nodiscard]] std::size_t waiting_keys() const { return waiting_.size(); }
   [[nodiscard]] std::size_t loaded_messages() const { return loaded_messages_; }
@@ -214,7 +223,7 @@ class KeyQueues {
       entry = keys_.insert(std::move(spare_keys_.back())).position;
       spare_keys_.pop_back();
       entry->second.start_next_head();
-      entry->second.recalled = false;
+      entry->second.recalled = entry->second.head_only = false;
     }
     name_bytes_ += name_.size();
     entry->second.name = &entry->first;
@@ -273,9 +282,11 @@ class KeyQueues {
   bool probe_newest_ = false;
   Load exempt_;
   Time filled_at_ = at_once;
+  Time reloaded_at_ = at_once;
   std::size_t loaded_keys_ = 0;
   std::size_t loaded_messages_ = 0;
   std::size_t loaded_bytes_ = 0;
+  std::size_t reloading_ = 0;
   std::size_t name_bytes_ = 0;
 };
 

@@ -58,6 +58,8 @@ class Ledger {
     group.ids.push_back(message.id);
     group.bytes += row.bytes;
     group.closed = full(group);
+    // It is due at once. Its deadline, left to the next, would cut that short of a receipt.
+    if (group.closed && refused_.empty()) mark_by_ = never;
     // Until it is marked, a row that was refused shows its key as blocked.
     group.needs_mark = group.needs_mark || message.attempts > 0;
     ++acknowledged_;

@@ -141,9 +141,7 @@ class Route {
   [[nodiscard]] const RefQueue& backlog() const { return backlog_; }
   [[nodiscard]] bool takes_new_rows() const { return backlog_.empty() && keys_.has_room(); }
 
-  [[nodiscard]] bool behind() const {
-    return !backlog_.empty() || keys_.loaded_messages() > options_->max_batch_messages / 4;
-  }
+  [[nodiscard]] bool behind() const { return !backlog_.empty() || keys_.behind(); }
   [[nodiscard]] std::size_t in_flight() const { return sent_.size(); }
   [[nodiscard]] bool placing() const { return !unplaced_.empty(); }
   [[nodiscard]] const Outage& outage() const { return outage_; }
