@@ -160,6 +160,19 @@ TEST_F(Overlapping, slow_endpoint_costs_at_most_three_reads_of_a_row) {
   EXPECT_LE(reads.rows, 30'000U);
 }
 
+TEST_F(Overlapping, key_that_is_read_again_does_not_wait_for_the_queue_of_another_endpoint) {
+  bool refuses = true;
+  rule = [&](const Delivery& m) {
+    if (m.destination == "slow") return hang();
+    return std::exchange(refuses, false) ? Outcome::refused("once") : Outcome::delivered();
+  };
+  commit_to("slow", numbered(2000, 2000));
+  commit_to("well", numbered(500, 1));
+  start();
+  run(1s);
+  EXPECT_EQ(recorder.delivered().size(), 500U);
+}
+
 TEST_F(Overlapping, endpoints_that_hang_leave_memory_and_connections_for_the_others) {
   options.max_batch_bytes = 1000;
   rule = [](const Delivery& m) { return m.destination == "well" ? Outcome::delivered() : hang(); };

@@ -70,6 +70,7 @@ class Endpoints {
     const bool keeps_content = recalled || endpoint.shed.empty();
     if (!keeps_content) keys_->unload(key);
     key.head_only = !endpoint.shed.empty();
+    key.unhurried = endpoint.loaded.size() + endpoint.shed.size() > 4 * endpoint.window;
     std::list<Key*>& queue = keeps_content ? endpoint.loaded : endpoint.shed;
     queue.insert(first ? queue.begin() : queue.end(), &key);
     review(endpoint, now);
@@ -167,7 +168,7 @@ class Endpoints {
       return messages < endpoint.outage.window(endpoint.window) && bytes < max_bytes_each_ && !crowded();
     const std::list<Key*>& queue = endpoint.loaded.empty() ? endpoint.shed : endpoint.loaded;
     const std::size_t small = max_in_flight_.bytes / 4 / max_in_flight_.messages;
-    return !heavy() || queue.empty() || queue.front()->refs.front(1).front().bytes <= small;
+    return !heavy() || queue.empty() || queue.front()->head_bytes() <= small;
   }
 
   /// Decides what the endpoint does next, after any change to it.
@@ -208,13 +209,15 @@ class Endpoints {
   void recall(Endpoint& endpoint, Time now) {
     if (endpoint.recall_at > now) return set_alarm(endpoint, endpoint.recall_at);
     if (endpoint.recalled == 0 || !keys_->reads_lag()) {
-      const std::size_t more = now < endpoint.fed_at + second_look ? std::min(2 * endpoint.appetite, max_recalled_) : 0;
+      const std::size_t one_read = std::min(max_recalled_, max_bytes_each_ / (1 + endpoint.shed.front()->head_bytes()));
+      const std::size_t more = now < endpoint.fed_at + second_look ? std::min(2 * endpoint.appetite, one_read) : 0;
       endpoint.appetite = endpoint.outage.window(std::max(4 * endpoint.window, more));
       endpoint.fed_at = now;
       endpoint.recalled = std::min(std::max(endpoint.appetite, 2 * endpoint.recalled), endpoint.shed.size());
       for (std::size_t i = 0; i < endpoint.recalled; ++i, endpoint.shed.pop_front()) {
         Key& key = *endpoint.shed.front();
         key.recalled = true;
+        key.unhurried = false;
         key.not_before = at_once;
         keys_->give_back(key);
       }

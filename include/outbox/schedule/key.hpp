@@ -21,9 +21,12 @@ struct Key {
   bool flowing = false;    ///< Whether the message before the head has just been delivered to the same destination.
   bool recalled = false;   ///< Whether its endpoint has asked for it back.
   bool head_only = false;  ///< Its endpoint sheds keys, so the rest would be read in vain.
+  bool unhurried = false;  ///< Many keys queue at its endpoint, so others are read first.
   bool stale = false;      ///< Whether an operator may have changed its rows since they were read.
 
   [[nodiscard]] Delivery& head() { return loaded.front().delivery; }
+  /// Loaded or not.
+  [[nodiscard]] std::size_t head_bytes() const { return refs.front(1).front().bytes; }
 
   /// Whether the head has failed before, in either way.
   [[nodiscard]] bool doubtful() const { return refused || suspicion.strikes > 0; }

@@ -76,9 +76,10 @@ class KeyQueues {
 
   [[nodiscard]] Time reload_due() const {
     if (waiting_.empty() || !has_room() || retries_.size() >= max_retries_ready) return never;
-    // While many more keys can go, a few are not worth a read of their own.
-    const bool few = waiting_.size() < loaded_keys_ / 2;
-    return std::max(waiting_.begin()->first, few ? reloaded_at_ + std::chrono::milliseconds{10} : at_once);
+    const auto& [due, key] = *waiting_.begin();
+    // A few keys that would only join a long queue are not worth a read of their own.
+    const bool gather = key->unhurried && waiting_.size() < loaded_keys_ / 2;
+    return std::max(due, gather ? reloaded_at_ + std::chrono::milliseconds{10} : at_once);
   }
 
   /// Lends out the keys whose wait is over, and adds what they need to `ids`.
@@ -189,7 +190,7 @@ class KeyQueues {
     if (!key.loaded.empty()) {
       (key.doubtful() ? retries_ : healthy_).push_back(&key);
     } else if (!key.refs.empty()) {
-      waiting_.emplace(key.not_before, &key);
+      waiting_.emplace(std::max(key.not_before, key.unhurried ? at_once + Duration{1} : at_once), &key);
     } else {
       name_bytes_ -= key.name->size();
       auto node = keys_.extract(*key.name);
@@ -223,7 +224,7 @@ class KeyQueues {
       entry = keys_.insert(std::move(spare_keys_.back())).position;
       spare_keys_.pop_back();
       entry->second.start_next_head();
-      entry->second.recalled = entry->second.head_only = false;
+      entry->second.recalled = entry->second.head_only = entry->second.unhurried = false;
     }
     name_bytes_ += name_.size();
     entry->second.name = &entry->first;
