@@ -7,6 +7,9 @@ include("${CMAKE_CURRENT_LIST_DIR}/outbox-page.cmake")
 # Each _outbox_find_<component> adds to `includes` and `libraries`, or else to `packages` what should be installed.
 
 macro(_outbox_find_core)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+    list(APPEND packages g++-16)
+  endif()
   find_package(Threads QUIET)
   set(libraries ${CMAKE_THREAD_LIBS_INIT})
   if(TARGET nlohmann_json::nlohmann_json)

@@ -9,9 +9,6 @@ if(OUTBOX_SANITIZE)
   add_link_options(-fsanitize=${OUTBOX_SANITIZE})
 endif()
 
-# See include/outbox/core/warnings.hpp.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
-
 # What the files in support/ need.
 add_library(support INTERFACE)
 target_include_directories(support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -77,11 +74,8 @@ outbox_add_examples(manual_tests ${pages})
 if(OUTBOX_WRAPPERS)
   add_library(wrappers INTERFACE)
   target_include_directories(wrappers SYSTEM INTERFACE ${OUTBOX_WRAPPERS}/include)
-  # They may be built for a later libstdc++ than the compiler's, and bring it along.
-  foreach(library pqxx pq boost_charconv stdc++ ssl crypto)
-    target_link_libraries(wrappers INTERFACE ${OUTBOX_WRAPPERS}/lib/lib${library}.so)
-  endforeach()
-  target_link_libraries(wrappers INTERFACE mysqlcppconn)
+  target_link_options(wrappers INTERFACE -L${OUTBOX_WRAPPERS}/lib LINKER:-rpath,${OUTBOX_WRAPPERS}/lib)
+  target_link_libraries(wrappers INTERFACE pqxx pq boost_charconv ssl crypto mysqlcppconn)
   outbox_tests(adapter servers wrappers)
   outbox_add_examples(adapter_tests ${page_on_wrappers})
 endif()

@@ -13,7 +13,8 @@ jobs:
     name: ./dev ${{ matrix.command }}
     runs-on: ubuntu-24.04
     timeout-minutes: 90
-    # Without a Docker engine in reach, ./dev starts its servers natively. Tests kill those, and --init reaps them.
+    # micromamba brings the toolchain. Without a Docker engine in reach, ./dev starts its servers natively.
+    # Tests kill those, and --init reaps them.
     container:
       image: debian:12
       options: --init

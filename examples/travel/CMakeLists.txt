@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(travel LANGUAGES CXX)
 
 if(NOT TARGET outbox::mysql)

@@ -2,9 +2,6 @@
 // Everything that needs no client library: messages, writers and the relay.
 #include <nlohmann/json.hpp>
 
-#include "outbox/core/warnings.hpp"
-
-OUTBOX_HEADERS_BEGIN
 #include "outbox/core/router.hpp"
 #include "outbox/relay/inbox_cleaner.hpp"
 #include "outbox/relay/relay.hpp"
@@ -12,4 +9,3 @@ OUTBOX_HEADERS_BEGIN
 #include "outbox/write/inbox.hpp"
 #include "outbox/write/transaction.hpp"
 #include "outbox/write/writer.hpp"
-OUTBOX_HEADERS_END

@@ -1,9 +1,5 @@
 #pragma once
 // KafkaPublisher and the relay, and `confirm` for an outbox that Debezium delivers.
-#include "outbox/core/warnings.hpp"
-
-OUTBOX_HEADERS_BEGIN
 #include "outbox/brokers/kafka/confirm.hpp"
 #include "outbox/brokers/kafka/publisher.hpp"
 #include "outbox/core.hpp"
-OUTBOX_HEADERS_END

@@ -1,10 +1,6 @@
 #pragma once
 // OutboxWriter, Transaction and Inbox on a PGconn*, without the relay or nlohmann/json.hpp.
-#include "outbox/core/warnings.hpp"
-
-OUTBOX_HEADERS_BEGIN
 #include "outbox/databases/postgres/driver.hpp"
 #include "outbox/write/inbox.hpp"
 #include "outbox/write/transaction.hpp"
 #include "outbox/write/writer.hpp"
-OUTBOX_HEADERS_END

@@ -1,8 +1,4 @@
 #pragma once
 // RedisPublisher and the relay.
-#include "outbox/core/warnings.hpp"
-
-OUTBOX_HEADERS_BEGIN
 #include "outbox/brokers/redis/publisher.hpp"
 #include "outbox/core.hpp"
-OUTBOX_HEADERS_END

@@ -1,4 +1,5 @@
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/use_future.hpp>
 #include <outbox/adapters/boost_mysql.hpp>
@@ -44,10 +45,6 @@ class BoostMySql : public OnServers {
   }
 };
 
-template <class Insert>
-concept Awaitable = requires(boost::mysql::any_connection& to) { outbox::async_write(to, std::declval<Insert>()); };
-static_assert(Awaitable<const outbox::Insert&> && !Awaitable<outbox::Insert>);
-
 TEST_F(BoostMySql, commit_delivers) {
   const std::string id = use_everything(outbox::BoostMySqlExecutor{connection});
   run("COMMIT");
@@ -66,6 +63,17 @@ TEST_F(BoostMySql, commit_delivers_what_a_coroutine_wrote) {
   const auto relay = relay_to_recorder();
   ASSERT_TRUE(arrive(1));
   EXPECT_TRUE(is_awkward_message(recorder.delivered().at(0), id));
+}
+
+TEST_F(BoostMySql, coroutine_may_write_a_temporary) {
+  const auto write_temporary = [](boost::mysql::any_connection& to) -> boost::asio::awaitable<void> {
+    co_await outbox::async_write(to,
+                                 {outbox::mysql_syntax, {.aggregate_type = "Order", .payload = std::string(99, 'x')}});
+  };
+  boost::asio::co_spawn(context, write_temporary(connection), boost::asio::detached);
+  context.run();
+  run("COMMIT");
+  EXPECT_EQ(db.value("SELECT payload FROM outbox_messages"), std::string(99, 'x'));
 }
 
 TEST_F(BoostMySql, rollback_leaves_nothing_that_a_coroutine_wrote_and_its_errors_are_thrown) {

@@ -18,7 +18,7 @@ class ConnectorCpp : public OnServers {
 };
 
 TEST_F(ConnectorCpp, commit_delivers) {
-  std::unique_ptr<sql::Statement> { connection->createStatement() } -> execute("SET NAMES latin1");
+  std::unique_ptr<sql::Statement>{connection->createStatement()}->execute("SET NAMES latin1");
   connection->setAutoCommit(false);
   const std::string id = use_everything(executor);
   connection->commit();

@@ -45,8 +45,8 @@ inline void redis(const Address& address, const std::string& destination, long c
     for (long i = 0; i < window; ++i) redisAppendCommandArgv(redis.get(), command.size(), command.data(), nullptr);
     for (long i = 0; i < window; ++i) {
       void* reply = nullptr;
-      require(redisGetReply(redis.get(), &reply) == REDIS_OK && Redis::Reply { static_cast<redisReply*>(reply) }
-                                                                    -> type == REDIS_REPLY_STRING);
+      require(redisGetReply(redis.get(), &reply) == REDIS_OK &&
+              Redis::Reply{static_cast<redisReply*>(reply)}->type == REDIS_REPLY_STRING);
     }
   }
 }

@@ -108,8 +108,8 @@ class BedOn {
  public:
   const Address address = Database::fresh_database();
   const std::string url = address.url();
-  const typename Database::Store store{url};
-  const typename Database::Client db{url};
+  const Database::Store store{url};
+  const Database::Client db{url};
   const Redis redis;
 
   BedOn() {

@@ -13,7 +13,7 @@ inline double seconds_to_compile(const std::string& source, const std::string& o
   Runs seconds;
   for (int run = 0; run < runs(); ++run) {
     const auto began = Clock::now();
-    output_of({OUTBOX_COMPILER, "-std=c++20", optimisation, std::string{"-I"} + OUTBOX_SOURCE + "/include",
+    output_of({OUTBOX_COMPILER, "-std=c++23", optimisation, std::string{"-I"} + OUTBOX_SOURCE + "/include",
                std::string{"-I"} + OUTBOX_MYSQL_INCLUDE_DIR, "-c", file, "-o", file + ".o"});
     seconds.push_back(seconds_since(began));
   }

@@ -40,7 +40,7 @@ class Stopwatch {
   };
 
   void acknowledge(const std::string& message_id) {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     acknowledged_[message_id] = Clock::now();
   }
 
@@ -65,7 +65,7 @@ class Stopwatch {
     std::vector<double> latencies;
     for (const auto& entry : committed) {
       const bool arrived = eventually([&] {
-        const std::lock_guard lock{mutex_};
+        const std::scoped_lock lock{mutex_};
         const auto found = acknowledged_.find(entry.first);
         if (found == acknowledged_.end()) return false;
         latencies.push_back(std::chrono::duration<double, std::milli>(found->second - entry.second).count());

@@ -50,7 +50,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string_view> wanted{argv + 1, argv + argc};
   bench::quick() = std::erase(wanted, "--quick") > 0;
   if (std::ranges::any_of(wanted,
-                          [&](std::string_view name) { return std::ranges::count(parts, name, &Part::first) == 0; })) {
+                          [&](std::string_view name) { return !std::ranges::contains(parts, name, &Part::first); })) {
     std::cerr << "usage: ./dev bench [--quick] [PART]...\nThe parts:";
     for (const Part& part : parts) std::cerr << ' ' << part.first;
     std::cerr << '\n';
@@ -62,7 +62,7 @@ int main(int argc, char** argv) try {
   std::cout << "Server " << support::Sql{support::mysql_server().url()}.value("SELECT VERSION()") << ", client "
             << mysql_get_client_info() << ", " << std::thread::hardware_concurrency() << " cores\n";
   for (const auto& [name, run] : parts) {
-    if (wanted.empty() || std::ranges::count(wanted, name) > 0) run();
+    if (wanted.empty() || std::ranges::contains(wanted, name)) run();
   }
   return bench::missed_targets() == 0 ? 0 : 1;
 } catch (const std::exception& error) {

@@ -45,7 +45,7 @@ inline void flood_part() {
     bed.wait_until_settled();
     peaks.push_back(relay.peak_megabytes());
   }
-  require(relay.output().find("polls for now") == std::string::npos, "the stream broke");
+  require(!relay.output().contains("polls for now"), "the stream broke");
   report("after 200 MB, and after 2 GB in 2,000 tables",
          fixed(peaks[0], 1) + " MB, " + fixed(peaks[1], 1) + " MB" + target(peaks[1] - peaks[0] < 1, "flat"));
 }

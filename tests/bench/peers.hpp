@@ -16,7 +16,7 @@ inline std::unique_ptr<Process> start_peer(const std::string& name, const Addres
   std::vector<std::string> command{OUTBOX_PEERS, name, "--db", database.url(), "--to", sink.url()};
   command.insert(command.end(), options.begin(), options.end());
   auto peer = std::make_unique<Process>(command);
-  const bool ready = eventually([&] { return peer->output().find("ready ") != std::string::npos; });
+  const bool ready = eventually([&] { return peer->output().contains("ready "); });
   require(ready, name + " did not start: " + peer->output());
   return peer;
 }

@@ -152,7 +152,7 @@ TEST_F(ExclusiveKafka, first_batch_that_fails_while_the_second_lands_is_not_repo
   ASSERT_TRUE(misled);
   const Texts stored = payloads(Kafka::read(name));
   for (std::size_t i = 0; i < batch.size(); ++i) {
-    EXPECT_TRUE(lines[i].starts_with("unavailable") || std::ranges::count(stored, batch[i].payload) > 0) << lines[i];
+    EXPECT_TRUE(lines[i].starts_with("unavailable") || std::ranges::contains(stored, batch[i].payload)) << lines[i];
   }
 }
 

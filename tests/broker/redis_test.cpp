@@ -80,7 +80,7 @@ TEST_F(Streams, one_key_takes_few_round_trips) {
   Proxy proxy{redis_server().port};
   std::atomic<int> transactions = 0;
   proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
-    if (bytes.find("MULTI") != std::string::npos) ++transactions;
+    if (bytes.contains("MULTI")) ++transactions;
     return Proxy::Verdict::pass;
   });
   commit(numbered(500, 1));

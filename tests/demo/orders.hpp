@@ -52,7 +52,7 @@ inline void tell_story() {
   std::atomic<bool> waiting_four_seconds = false;
   const auto log = [&](outbox::LogLevel /*level*/, std::string_view line) {
     say("  relay: " + std::string{line});
-    if (line.find("retrying in 4 s") != std::string_view::npos) waiting_four_seconds = true;
+    if (line.contains("retrying in 4 s")) waiting_four_seconds = true;
   };
   // The default backoff without its jitter, so that the waits are round numbers.
   outbox::Relay relay{store, outbox::RedisPublisher{redis_server().url()}, {.retry = {.jitter = 0}, .log = log}};

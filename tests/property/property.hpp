@@ -25,8 +25,6 @@ inline void require(bool holds, const std::string& breach) {
   if (!holds) throw std::logic_error{breach};
 }
 
-inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 /// False if `action` turns its input down, which it must do with an `outbox::Error` fit for a terminal.
 inline bool accepts(const auto& action, std::string_view secret = {}) {
   try {
@@ -37,7 +35,7 @@ inline bool accepts(const auto& action, std::string_view secret = {}) {
     require(error.kind() == outbox::ErrorKind::invalid_option || error.kind() == outbox::ErrorKind::invalid_message,
             "an error of the wrong kind: " + words);
     require(outbox::detail::printable(words, words.size()) == words, "an error is not one printable line");
-    require(secret.empty() || !contains(words, secret), "a secret shows: " + words);
+    require(secret.empty() || !words.contains(secret), "a secret shows: " + words);
     return false;
   }
 }

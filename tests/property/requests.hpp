@@ -16,7 +16,7 @@ inline bool parameters_stay_values(std::string_view input) {
     known = outbox::detail::set_field(filter, name, std::string{input});
     for (const outbox::detail::Dialect* sql : dialects) {
       const Lexed lexed{outbox::detail::conditions_of(filter, *sql)};
-      require(lexed.code.find_first_of(";#/") == std::string::npos && !contains(lexed.code, "--"),
+      require(lexed.code.find_first_of(";#/") == std::string::npos && !lexed.code.contains("--"),
               "a parameter got into the SQL");
       if (name == "key") require(lexed.texts == std::vector{std::string{input}}, "a key changed");
     }
@@ -44,7 +44,7 @@ inline bool guard_admits_only_its_own(std::string_view input) {
   const http::Request request{"GET", "/", {{"authorization", authorization}, {"host", std::string{input}}}, {}};
   const bool right = lower_case(authorization.substr(0, 7)) == "bearer " && authorization.substr(7) == token;
   require(Guard{address, token, {}}.has_token(request) == right, "a token was misjudged");
-  const bool local = contains(lower_case(input), "localhost") || contains(input, "127.0.0.1") || contains(input, "::1");
+  const bool local = lower_case(input).contains("localhost") || input.contains("127.0.0.1") || input.contains("::1");
   require(local || !Guard{address, "", {}}.allows_host(request), "a foreign host name was admitted");
   return right;
 }

@@ -47,7 +47,7 @@ TEST(StoredHeaders, nested_too_deeply_to_print_are_a_defect) {
     outbox::detail::Row row;
     row.delivery.headers_json = R"({"a":)" + std::string(levels, '[') + std::string(levels, ']') + "}";
     complete(row);
-    EXPECT_EQ(contains(row.defect, "nested"), levels > 100);
+    EXPECT_EQ(row.defect.contains("nested"), levels > 100);
   }
 }
 

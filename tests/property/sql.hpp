@@ -19,7 +19,7 @@ struct Lexed {
     while (!sql.empty()) {
       const char quote = sql.front();
       sql.remove_prefix(1);
-      if (!contains("'\"`", {&quote, 1})) {
+      if (!std::string_view{"'\"`"}.contains(quote)) {
         code += quote;
         continue;
       }
@@ -71,7 +71,7 @@ inline bool table_names_are_plain(std::string_view input) {
 inline bool messages_travel_in_parameters(std::string_view input) {
   const std::vector parts{next_part(input), next_part(input), next_part(input), next_part(input),
                           next_part(input), next_part(input), next_part(input), std::string{input}};
-  if (std::ranges::count(parts, "") > 0) return false;
+  if (std::ranges::contains(parts, "")) return false;
   const auto message = [](const std::vector<std::string>& p) {
     return outbox::Message{p[1], p[2], p[3], p[7], {{p[5], p[6]}}, p[4], p[0]};
   };

@@ -28,7 +28,7 @@ inline bool encoded_parts_survive(std::string_view input) {
                 url.query.size() == 1 && url.query.at("a") == input,
             "a part of a URL changed");
   });
-  require(accepted != contains(user + password + path + std::string{input}, {"\0", 1}), "only NUL is to be refused");
+  require(accepted != (user + password + path + std::string{input}).contains('\0'), "only NUL is to be refused");
   return accepted;
 }
 
@@ -36,12 +36,12 @@ inline bool encoded_parts_survive(std::string_view input) {
 inline bool urls_are_read_or_refused(std::string_view input) {
   using namespace outbox::detail;
   const std::string_view parameters = input.substr(std::min(input.find_first_of("?#"), input.size()));
-  if (contains(lower_case(parameters), "ssl") || contains(parameters, "%")) return false;
+  if (lower_case(parameters).contains("ssl") || parameters.contains("%")) return false;
   const std::string secret = "s3cret";
   const std::string rest = "://app:" + secret + std::string{input};
   int accepted = 0;
   const auto read = [&](const auto& action) {
-    accepted += accepts(action, contains(input, secret) ? "" : secret) ? 1 : 0;
+    accepted += accepts(action, input.contains(secret) ? "" : secret) ? 1 : 0;
   };
   read([&] { mysql::parse_endpoint("mysql" + rest, {}); });
   read([&] { postgres::parse_endpoint("postgresql" + rest, {}); });

@@ -22,7 +22,7 @@ using outbox::Outcome;
 using Texts = std::vector<std::string>;
 
 inline testing::AssertionResult has(std::string_view text, std::string_view part) {
-  if (text.find(part) != std::string_view::npos) return testing::AssertionSuccess() << text;
+  if (text.contains(part)) return testing::AssertionSuccess() << text;
   return testing::AssertionFailure() << "'" << part << "' is not in: " << text;
 }
 
@@ -97,13 +97,13 @@ class Log {
  public:
   outbox::Logger logger() {
     return [this](outbox::LogLevel /*level*/, std::string_view line) {
-      const std::lock_guard lock{mutex_};
+      const std::scoped_lock lock{mutex_};
       (text_ += line) += '\n';
     };
   }
 
   std::string text() const {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     return text_;
   }
   std::ptrdiff_t lines() const { return std::ranges::count(text(), '\n'); }

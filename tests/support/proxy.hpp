@@ -61,7 +61,7 @@ class Proxy {
   [[nodiscard]] int connections() const { return connections_; }
 
   void set(Rule rule) {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     rule_ = std::move(rule);
   }
   void set(Verdict verdict) {
@@ -93,7 +93,7 @@ class Proxy {
   }
 
   Verdict judge(Flow flow, std::string& bytes) {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     return rule_ ? rule_(flow, bytes) : Verdict::pass;
   }
 

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The linter's jars. This is the last Checkstyle that runs on Java 17. -->
+<!-- The linter's jars. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>outbox</groupId>
@@ -10,7 +10,7 @@
     <dependency>
       <groupId>com.puppycrawl.tools</groupId>
       <artifactId>checkstyle</artifactId>
-      <version>12.3.1</version>
+      <version>14.6.0</version>
     </dependency>
   </dependencies>
 </project>

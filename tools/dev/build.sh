@@ -5,7 +5,9 @@ need_toolchain() {
   # The two clients' packages conflict, and either will do.
   local client=libmariadb-dev
   installed libmysqlclient-dev && client=libmysqlclient-dev
-  need_debian g++ cmake ninja-build "$client" libpq-dev libssl-dev libhiredis-dev librabbitmq-dev \
+  need_gcc
+  need_recent cmake 4.4 cmake --version
+  need_debian make ninja-build "$client" libpq-dev libssl-dev libhiredis-dev librabbitmq-dev \
     librdkafka-dev libcurl4-openssl-dev nlohmann-json3-dev libcli11-dev libgtest-dev libmicrohttpd-dev \
     libjs-chart.js
 }
@@ -34,14 +36,17 @@ configure_with_oracle() {
   configure "$@" "-DCMAKE_PREFIX_PATH=$deps/clients"
 }
 
-need_clang() { need_debian "clang-$llvm" "libclang-rt-$llvm-dev"; }
+need_clang() {
+  need_gcc
+  need_debian "clang-$llvm" "libclang-rt-$llvm-dev"
+}
 
 # Prints the CMake option for the adapters' tests.
 wrappers_option() {
   if have micromamba; then
     need_debian libmysqlcppconn-dev
-    # Debian 12's are too old, and libpqxx 8 needs g++ 13.
-    need_conda wrappers libpqxx=7.10 libboost-devel=1.91
+    # Debian 12's are too old.
+    need_conda wrappers libpqxx=8 libboost-devel=1.91
     echo "-DOUTBOX_WRAPPERS=$deps/wrappers"
   else
     echo -DOUTBOX_WRAPPERS=

@@ -2,7 +2,7 @@
 # Installs what is missing, and says so first. Sourced; needs $root.
 
 deps=${root:?}/build/deps
-export llvm=19
+export llvm=22
 
 say() { printf '\n== %s\n' "$*" >&2; }
 fail() {
@@ -71,12 +71,57 @@ need_conda() {
   echo "$*" >"$prefix/.packages"
 }
 
-# Puts a JDK of version 17 or later on PATH.
-need_java() {
-  have javac && [[ $(java --version 2>/dev/null) =~ ^[a-z]+\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 17)) && return
-  need_debian default-jdk-headless
-  export JAVA_HOME=/usr/lib/jvm/default-java
-  PATH=$JAVA_HOME/bin:$PATH
+# is_recent VERSION COMMAND...: whether the first number that the command prints is that or more.
+is_recent() { [[ $("${@:2}" 2>/dev/null) =~ [0-9]+(\.[0-9]+)+ ]] && printf '%s\n' "$1" "${BASH_REMATCH[0]}" | sort -CV; }
+
+# need_recent PACKAGE VERSION COMMAND...: unless the command shows that version or later, puts conda-forge's on PATH.
+need_recent() {
+  is_recent "${@:2}" && return
+  have micromamba || fail "this needs $3 $2 or later. Install that, or put micromamba on PATH and it will be fetched."
+  need_conda "$1" "$1>=$2"
+  PATH=$deps/$1/bin:$PATH
+}
+
+need_gcc() {
+  local prefix=$deps/gxx_impl_linux-64 name
+  is_recent 16 g++ -dumpfullversion && return
+  need_recent gxx_impl_linux-64 16 g++ -dumpfullversion
+  need_debian libc6-dev
+  # conda-forge's has a long name, and would look for no library of the system's.
+  for name in g++ c++; do
+    printf '#!/bin/sh\nexec "%s" --sysroot=/ "$@"\n' "$prefix/bin/x86_64-conda-linux-gnu-g++" >"$prefix/bin/$name.new"
+    chmod +x "$prefix/bin/$name.new"
+    mv "$prefix/bin/$name"{.new,}
+  done
+  export LD_LIBRARY_PATH=$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  hash -r
+}
+
+# Prints the CMake option for clang, on the standard library of the g++ in use.
+clang_option() {
+  echo "-DCMAKE_CXX_COMPILER=clang++-$llvm;--gcc-install-dir=$(dirname "$(realpath "$(g++ -print-libgcc-file-name)")")"
+}
+
+need_java() { need_recent openjdk 25 javac --version; }
+
+# Any Maven can fetch a later one, which neither Debian nor conda-forge has.
+need_mvn() {
+  local version=3.10.3 prefix=$deps/mvn
+  is_recent "${version%.*}" mvn --version && return
+  if ! holds "$prefix" $version; then
+    have mvn || need_debian maven
+    rm -rf "$prefix"
+    mkdir -p "$prefix"
+    (cd "$prefix" && dependency_plugin copy "-Dartifact=org.apache.maven:apache-maven:$version:tar.gz:bin" -DoutputDirectory=.)
+    tar -C "$prefix" --strip-components 1 -xf "$prefix"/*.tar.gz
+    echo $version >"$prefix/.packages"
+  fi
+  PATH=$prefix/bin:$PATH
+}
+
+# dependency_plugin GOAL MAVEN_OPTION...
+dependency_plugin() {
+  mvn --batch-mode --quiet --strict-checksums "${@:2}" "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:$1" >&2
 }
 
 # need_maven FOLDER POM: the jars that POM depends on.
@@ -85,28 +130,23 @@ need_maven() {
   digest=$(sha256sum <"$2")
   holds "$prefix" "$digest" && return
   need_java
-  have mvn || need_debian maven
+  need_mvn
   say "Installing from Maven Central into ${prefix#"$root"/}: the dependencies in ${2#"$root"/}"
   rm -rf "$prefix"
-  mvn --batch-mode --quiet --strict-checksums --file "$2" "-DoutputDirectory=$prefix" \
-    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies >&2
+  dependency_plugin copy-dependencies --file "$2" "-DoutputDirectory=$prefix"
   echo "$digest" >"$prefix/.packages"
 }
 
-# need_go MODULE: puts on PATH a Go that is as new as that folder's go.mod asks.
+# Any recent Go fetches the one that a go.mod asks for.
 need_go() {
-  local wanted
-  wanted=$(awk '$1 == "go" { print $2 }' "$1/go.mod")
-  export GOTOOLCHAIN=local CGO_ENABLED=0
-  have go && printf '%s\n' "go$wanted" "$(go env GOVERSION)" | sort --version-sort --check=quiet && return
-  need_conda go "go-nocgo>=$wanted"
-  PATH=$deps/go/bin:$PATH
+  export GOTOOLCHAIN=auto CGO_ENABLED=0
+  need_recent go-nocgo 1.21 go version
 }
 
 # lint_go MODULE
 lint_go() {
   local unformatted
-  need_go "$1"
+  need_go
   unformatted=$(gofmt -l "$1")
   [[ -z $unformatted ]] || fail "gofmt would change $unformatted"
   go vet -C "$1"

@@ -17,7 +17,7 @@ lint_cpp() {
   cpp_files | xargs "clang-format-$llvm" --dry-run --Werror
   tools/dev/check-includes
   wrappers=$(wrappers_option)
-  configure build/lint -DCMAKE_BUILD_TYPE=None "-DCMAKE_CXX_COMPILER=clang++-$llvm" "$wrappers"
+  configure build/lint -DCMAKE_BUILD_TYPE=None "$(clang_option)" "$wrappers"
   compile build/lint headers
   say clang-tidy
   cp tests/.clang-tidy build/lint/tests

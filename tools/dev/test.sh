@@ -5,7 +5,7 @@
 check() {
   local if_none=ignore except='^$'
   [[ ${brokers[*]} == *redis-8* ]] || except+='|redis_8'
-  # librdkafka starts C11 threads, which crash g++ 12's ThreadSanitizer.
+  # librdkafka starts C11 threads, which crash ThreadSanitizer.
   [[ $1 != build/tsan ]] || except+='|[Kk]afka'
   [[ $filter != . ]] || if_none=error
   say "Testing $1 ($2) with $OUTBOX_TEST_SERVER"
@@ -21,11 +21,11 @@ check_with() {
   for folder in "${@:3}"; do OUTBOX_TEST_SERVER=$1 OUTBOX_TEST_STORE=$2 check "$folder" store; done
 }
 
-# Between them the builds have both compilers and both standards, at no cost of their own.
+# Between them the builds have both compilers, at no cost of their own.
 build_tests() {
   local wrappers asan=(build/asan -DCMAKE_BUILD_TYPE=None "-DOUTBOX_SANITIZE=address,undefined")
-  asan+=("-DCMAKE_CXX_COMPILER=clang++-$llvm" -DCMAKE_CXX_STANDARD=23)
   need_clang
+  asan+=("$(clang_option)")
   need_debian dpkg-dev file git
   tests/witness/run prepare
   tests/browser/run prepare
@@ -34,7 +34,7 @@ build_tests() {
 
   wrappers=$(wrappers_option)
   configure_release "$wrappers"
-  configure build/tsan -DCMAKE_BUILD_TYPE=None -DOUTBOX_SANITIZE=thread -DCMAKE_CXX_STANDARD=23
+  configure build/tsan -DCMAKE_BUILD_TYPE=None -DOUTBOX_SANITIZE=thread
   compile build all {unit,property,store,operate,integration,postgres,broker,tool,manual}_tests simulation demo ewallet
   if have micromamba; then
     plain+=(build/oracle)
@@ -101,7 +101,7 @@ run_tests() {
 fuzz() {
   local corpus
   need_clang
-  configure build/fuzz -DCMAKE_BUILD_TYPE=None "-DCMAKE_CXX_COMPILER=clang++-$llvm" -DCMAKE_CXX_FLAGS=-O1 \
+  configure build/fuzz -DCMAKE_BUILD_TYPE=None "$(clang_option)" -DCMAKE_CXX_FLAGS=-O1 \
     -DOUTBOX_SANITIZE=fuzzer-no-link,address,undefined
   compile build/fuzz fuzz
   mkdir -p build/fuzz/corpus

@@ -7,5 +7,7 @@ add_executable(outboxctl main.cpp)
 target_link_libraries(outboxctl PRIVATE outbox::mysql outbox::postgres outbox::redis outbox::rabbitmq outbox::kafka
   outbox::webhook outbox::dashboard CLI11::CLI11)
 target_compile_definitions(outboxctl PRIVATE OUTBOX_VERSION="${PROJECT_VERSION}")
+# A distribution's own runtime may be older than the compiler's.
+target_link_options(outboxctl PRIVATE -static-libstdc++ -static-libgcc)
 # Once installed, it must still find a client library from outside the system's folders.
 set_target_properties(outboxctl PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -134,8 +134,7 @@ class Mend {
 
   ExitCode adopt() {
     for (std::string_view mapping : mappings_) {
-      outbox::detail::require_option(mapping.find('=') != std::string_view::npos,
-                                     "--map takes OURS=THEIRS, as in payload=body");
+      outbox::detail::require_option(mapping.contains('='), "--map takes OURS=THEIRS, as in payload=body");
       const std::string ours =
           outbox::detail::lower_case(outbox::detail::trimmed(outbox::detail::take_until(mapping, "=")));
       adopt_.columns[ours] = outbox::detail::trimmed(mapping);

@@ -58,7 +58,4 @@ class BoostMySqlExecutor {
   return detail::async_run(connection, detail::with_parameters_inline(insert));
 }
 
-/// Name the `Insert` first: g++ 12 destroys a braced temporary in a `co_await` expression twice.
-void async_write(boost::mysql::any_connection& connection, const Insert&& insert) = delete;
-
 }  // namespace outbox

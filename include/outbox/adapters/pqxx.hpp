@@ -1,5 +1,5 @@
 #pragma once
-// For libpqxx 7.10 or later, which you link yourself.
+// For libpqxx 8, which you link yourself.
 #include <pqxx/pqxx>
 #include <string>
 

@@ -76,10 +76,10 @@ std::optional<std::invoke_result_t<F&>> abandon_on_stop(F connect, const std::st
   std::thread thread = start_thread([shared, connect = std::move(connect)]() mutable {
     try {
       auto result = connect();
-      const std::lock_guard lock{shared->mutex};
+      const std::scoped_lock lock{shared->mutex};
       shared->result = std::move(result);
     } catch (...) {
-      const std::lock_guard lock{shared->mutex};
+      const std::scoped_lock lock{shared->mutex};
       shared->error = std::current_exception();
     }
     shared->finished.notify_one();

@@ -38,17 +38,17 @@ class Url {
     text = trimmed(text);
     require(!text.empty(), "is empty");
     require(text.front() != '"' && text.front() != '\'', "starts with a quotation mark: remove the quotes");
-    require(text.find("://") != std::string_view::npos, "has no scheme");
+    require(text.contains("://"), "has no scheme");
     scheme = lower_case(take_until(text, "://"));
 
     if (const auto at = text.rfind('@'); at != std::string_view::npos) {
       parse_credentials(text.substr(0, at));
       text.remove_prefix(at + 1);
     }
-    require(text.find('#') == std::string_view::npos, "has a '#': write it as %23");
+    require(!text.contains('#'), "has a '#': write it as %23");
     std::string_view location = take_until(text, "?");
     std::string_view list = take_until(location, "/");
-    require(hosts != Hosts::one || list.find(',') == std::string_view::npos, "names more than one host");
+    require(hosts != Hosts::one || !list.contains(','), "names more than one host");
     if (list.empty() && hosts == Hosts::several_or_none) addresses.emplace_back();
     while (addresses.empty() || !list.empty()) addresses.push_back(parse_address(take_until(list, ",")));
     host = addresses.front().host;
@@ -90,14 +90,14 @@ class Url {
       out += static_cast<char>(byte.value_or(0));
       i += 2;
     }
-    require(out.find('\0') == std::string::npos, "has a NUL character");
+    require(!out.contains('\0'), "has a NUL character");
     return out;
   }
 
   void parse_credentials(std::string_view text) {
     require(text.find_first_of("/?") == std::string_view::npos,
             "has '/' or '?' before an '@': write them as %2F and %3F in a password, and '@' as %40 elsewhere");
-    const bool has_password = text.find(':') != std::string_view::npos;
+    const bool has_password = text.contains(':');
     user = decode(take_until(text, ":"));
     if (has_password) password = decode(text);
   }
@@ -106,14 +106,14 @@ class Url {
     Address address;
     text = trimmed(text);
     if (text.starts_with('[')) {
-      require(text.find(']') != std::string_view::npos, "has a '[' without a ']'");
+      require(text.contains(']'), "has a '[' without a ']'");
       address.host = decode(take_until(text, "]").substr(1));
       require(take_until(text, ":").empty(), "has text between ']' and the port");
     } else {
       address.host = decode(take_until(text, ":"));
     }
     require(!address.host.empty(), "has no host");
-    require(address.host.find(' ') == std::string::npos && printable(address.host) == address.host,
+    require(!address.host.contains(' ') && printable(address.host) == address.host,
             "has a space or a control character in its host");
     if (text.empty()) return address;
     address.port = parse_number<std::uint16_t>(text);
@@ -132,7 +132,7 @@ class Url {
 };
 
 inline std::string host_and_port(const std::string& host, int port) {
-  return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + std::to_string(port);
+  return (host.contains(':') ? "[" + host + "]" : host) + ":" + std::to_string(port);
 }
 
 }  // namespace outbox::detail

@@ -60,13 +60,13 @@ class Guard {
   /// Without a scheme, a port or brackets.
   static std::string name_in(std::string_view text) {
     text = trimmed(text);
-    if (text.find("://") != std::string_view::npos) take_until(text, "://");
+    if (text.contains("://")) take_until(text, "://");
     return lower_case(text.starts_with('[') ? take_until(text, "]").substr(1)
                                             : text.substr(0, text.find_first_of(":/")));
   }
 
   [[nodiscard]] bool is_listed(const std::string& name) const {
-    return !name.empty() && std::ranges::count(hosts_, name) > 0;
+    return !name.empty() && std::ranges::contains(hosts_, name);
   }
 
   std::string token_;

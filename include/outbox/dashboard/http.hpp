@@ -49,7 +49,7 @@ class Address {
     if (colon != std::string::npos && colon > 0) host_ = rest.substr(0, colon);
     if (host_.starts_with('[') && host_.ends_with(']')) host_ = host_.substr(1, host_.size() - 2);
     const std::string complaint = "cannot listen on '" + printable(text, 80) + "': ";
-    require_option(parse_number<std::uint16_t>(port).has_value() && host_.find('/') == std::string::npos,
+    require_option(parse_number<std::uint16_t>(port).has_value() && !host_.contains('/'),
                    complaint + "give a host and a port, as in 127.0.0.1:8080");
     addrinfo hints{};
     hints.ai_socktype = SOCK_STREAM;

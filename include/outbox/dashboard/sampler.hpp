@@ -65,13 +65,13 @@ class Sampler {
 
   /// After a change, which whoever made it wants to see.
   void expire() {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     not_before_ = blocked_not_before_ = at_once;
     expired_ = true;
   }
 
   std::vector<Point> history(std::chrono::system_clock::time_point after) {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     std::vector<Point> points;
     for (const auto* part : {&older_, &recent_}) {
       std::ranges::copy_if(*part, std::back_inserter(points), [&](const Point& point) { return point.time > after; });

@@ -82,9 +82,8 @@ inline std::string conditions_of(const Filter& filter, const Dialect& sql) {
   std::string where;
   const auto equals = [&](std::string_view column, const std::optional<std::string>& text) {
     if (!text) return;
-    require_option(
-        utf8_length(*text).value_or(SIZE_MAX) <= 2 * max_field_characters && text->find('\0') == std::string::npos,
-        "a filter's text must be UTF-8, and no longer than a field can be");
+    require_option(utf8_length(*text).value_or(SIZE_MAX) <= 2 * max_field_characters && !text->contains('\0'),
+                   "a filter's text must be UTF-8, and no longer than a field can be");
     where.append(" AND ").append(column).append(" = ").append(sql.quote_text(*text));
   };
   equals("message_id", filter.message_id);

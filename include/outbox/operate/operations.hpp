@@ -114,7 +114,7 @@ class Operations {
 
   static void require_status(const Filter& filter, std::initializer_list<MessageStatus> allowed,
                              const char* complaint) {
-    detail::require_option(!filter.status || std::ranges::count(allowed, *filter.status) == 1, complaint);
+    detail::require_option(!filter.status || std::ranges::contains(allowed, *filter.status), complaint);
   }
 
   Extent apply(const std::vector<detail::Change>& changes, const ChangeOptions& options) {
@@ -123,7 +123,7 @@ class Operations {
 
   template <class Call>
   std::invoke_result_t<Call, const Context&> use(const Call& call) {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     // Servers close idle connections, and a change cannot simply be tried again.
     if (std::chrono::steady_clock::now() > fresh_until_) check_connection();
     try {

@@ -29,7 +29,7 @@ class Runner {
 
   void start() {
     if (current() == this) return;
-    const std::lock_guard one_at_a_time{control_};
+    const std::scoped_lock one_at_a_time{control_};
     Engine::Lock lock{mutex_};
     if (running_ && !engine_.scheduler().stopping()) return;
     if (running_) stop_and_join(lock);
@@ -50,23 +50,23 @@ class Runner {
   void stop() noexcept {
     if (current() == this) {
       // A publisher or logger cannot wait for its own thread.
-      const std::lock_guard lock{mutex_};
+      const std::scoped_lock lock{mutex_};
       engine_.stop();
       return wake_all_due();
     }
-    const std::lock_guard one_at_a_time{control_};
+    const std::scoped_lock one_at_a_time{control_};
     Engine::Lock lock{mutex_};
     if (running_) stop_and_join(lock);
   }
 
   void notify() {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     engine_.wake();
     wake_if_due(read_role, now());
   }
 
   [[nodiscard]] RelayStats stats() const {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     return engine_.stats();
   }
 

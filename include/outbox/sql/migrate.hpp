@@ -96,7 +96,7 @@ class Migrator {
       }
     }
     for (const std::string& index : wanted.indexes) {
-      if (std::ranges::count(found->indexes, index) == 0) add("there is no index " + index);
+      if (!std::ranges::contains(found->indexes, index)) add("there is no index " + index);
     }
     if (differences.empty()) return true;
     throw Error{ErrorKind::schema, "the table '" + wanted.name +

@@ -42,7 +42,7 @@ class ManualRelay {
   void notify() const {}
 
   [[nodiscard]] RelayStats stats() const {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     return engine_.stats();
   }
 

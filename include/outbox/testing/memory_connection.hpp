@@ -50,7 +50,7 @@ class MemoryConnection {
   }
 
   void rollback() noexcept {
-    const std::lock_guard lock{table_->mutex};
+    const std::scoped_lock lock{table_->mutex};
     for (const Key& key : work_.locked) table_->locked.erase(key);
     table_->unlocked.notify_all();
     work_ = {};

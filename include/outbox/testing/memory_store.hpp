@@ -25,7 +25,7 @@ class MemoryStore : public Store {
 
   /// Every committed row, by id.
   [[nodiscard]] std::vector<StoredMessage> messages() const {
-    const std::lock_guard lock{table_->mutex};
+    const std::scoped_lock lock{table_->mutex};
     std::vector<StoredMessage> messages;
     messages.reserve(table_->rows.size());
     for (const auto& [id, row] : table_->rows) messages.push_back(row);
@@ -33,25 +33,25 @@ class MemoryStore : public Store {
   }
 
   [[nodiscard]] std::size_t pending() const {
-    const std::lock_guard lock{table_->mutex};
+    const std::scoped_lock lock{table_->mutex};
     return table_->pending.size();
   }
 
   /// Messages that have yet to enter the outbox.
   [[nodiscard]] std::size_t scheduled() const {
-    const std::lock_guard lock{table_->mutex};
+    const std::scoped_lock lock{table_->mutex};
     return table_->scheduled.size();
   }
 
   /// While false, writes, commits and the relay's calls fail with `connection_lost`.
   void set_available(bool available) const {
-    const std::lock_guard lock{table_->mutex};
+    const std::scoped_lock lock{table_->mutex};
     table_->available = available;
   }
 
   /// Deletes every row and starts the ids again.
   void truncate() const {
-    const std::lock_guard lock{table_->mutex};
+    const std::scoped_lock lock{table_->mutex};
     table_->rows.clear();
     table_->pending.clear();
     table_->last_id = 0;

@@ -20,25 +20,25 @@ class RecordingPublisher {
 
   /// Answers for the next `times` messages, after any that are scripted already.
   void answer_next(const Outcome& outcome, std::size_t times = 1) const {
-    const std::lock_guard lock{state_->mutex};
+    const std::scoped_lock lock{state_->mutex};
     state_->script.insert(state_->script.end(), times, outcome);
   }
 
   /// Answers whenever the script has run out. An empty rule delivers everything again.
   void answer_with(Rule rule) const {
-    const std::lock_guard lock{state_->mutex};
+    const std::scoped_lock lock{state_->mutex};
     state_->rule = std::move(rule);
   }
 
   /// The messages that it answered with delivered, in order.
   [[nodiscard]] std::vector<Delivery> delivered() const {
-    const std::lock_guard lock{state_->mutex};
+    const std::scoped_lock lock{state_->mutex};
     return state_->delivered;
   }
 
   /// Every message that it was given, once for each time.
   [[nodiscard]] std::vector<Delivery> attempts() const {
-    const std::lock_guard lock{state_->mutex};
+    const std::scoped_lock lock{state_->mutex};
     return state_->attempts;
   }
 

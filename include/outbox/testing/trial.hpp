@@ -39,7 +39,7 @@ class Trial {
     RelayOptions options{.retry = {.initial = std::chrono::milliseconds{50}, .cap = std::chrono::milliseconds{500}},
                          .stop_deadline = std::chrono::seconds{1}};
     options.log = [this](LogLevel level, std::string_view line) {
-      const std::lock_guard lock{mutex_};
+      const std::scoped_lock lock{mutex_};
       if (level != LogLevel::info) last_warning_ = line;
     };
     relay_.emplace(store_, subject_->publisher(timeout), std::move(options)).start();
@@ -90,7 +90,7 @@ class Trial {
   }
 
   [[nodiscard]] std::string last_warning() const {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     return last_warning_;
   }
 

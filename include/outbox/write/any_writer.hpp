@@ -14,7 +14,7 @@
 namespace outbox {
 
 /// A writer on any kind of connection. Code that takes one runs on any database and, in tests, in memory.
-class AnyWriter : public detail::WriteForms<AnyWriter> {
+class AnyWriter : public detail::WriteForms {
  public:
   // NOLINTBEGIN(google-explicit-constructor)
   template <class Handle>
@@ -33,7 +33,7 @@ class AnyWriter : public detail::WriteForms<AnyWriter> {
   bool cancel(std::string_view message_id) { return cancel_(message_id); }
 
  private:
-  friend detail::WriteForms<AnyWriter>;
+  friend detail::WriteForms;
 
   void refer_to(const auto& writer) {
     write_ = [writer](std::span<const Message> messages) { return writer->write(messages); };

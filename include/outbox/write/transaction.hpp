@@ -22,7 +22,7 @@ concept Notifiable = requires(T& relay) { relay.notify(); };
 /// A scope guard for callers that have none. It begins a transaction, keeps the messages until `commit`,
 /// and rolls back if it is destroyed first.
 template <class Handle>
-class Transaction : public detail::WriteForms<Transaction<Handle>> {
+class Transaction : public detail::WriteForms {
  public:
   explicit Transaction(Handle connection, WriterOptions options = {})
       : driver_{connection, detail::TableName{std::move(options.table)}} {
@@ -85,7 +85,7 @@ class Transaction : public detail::WriteForms<Transaction<Handle>> {
   }
 
  private:
-  friend detail::WriteForms<Transaction>;
+  friend detail::WriteForms;
 
   template <class Step>
   std::invoke_result_t<Step> or_roll_back(const Step& step, std::optional<ErrorKind> harmless = {}) {

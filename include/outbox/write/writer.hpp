@@ -27,32 +27,27 @@ concept MessageRange = requires(R& range) {
 };
 
 /// The three forms of `write`, over the `write_all` of each kind of writer.
-template <class Writer>
 class WriteForms {
  public:
   /// Returns the message's id. After any `Error`, roll back, or your rows commit without their message.
-  std::string write(const Message& message) { return std::move(write_span({&message, 1}).front()); }
+  std::string write(this auto&& self, const Message& message) {
+    return std::move(self.write_all({&message, 1}).front());
+  }
 
   /// Writes them in order. If one is invalid, none is written.
-  std::vector<std::string> write(std::initializer_list<Message> messages) { return write_span(messages); }
+  std::vector<std::string> write(this auto&& self, std::initializer_list<Message> messages) {
+    return self.write_all(messages);
+  }
 
   template <MessageRange R>
-  std::vector<std::string> write(R&& messages) {
+  std::vector<std::string> write(this auto&& self, R&& messages) {
     if constexpr (std::convertible_to<R&, std::span<const Message>>) {
-      return write_span(messages);
+      return self.write_all(messages);
     } else {
       std::vector<Message> copies;
       for (auto&& message : messages) copies.push_back(std::forward<decltype(message)>(message));
-      return write_span(copies);
+      return self.write_all(copies);
     }
-  }
-
- private:
-  friend Writer;
-  WriteForms() = default;
-
-  std::vector<std::string> write_span(std::span<const Message> messages) {
-    return static_cast<Writer*>(this)->write_all(messages);
   }
 };
 
@@ -82,7 +77,7 @@ bool cancel(Driver<Handle>& driver, std::string_view message_id) {
 /// Writes messages into the transaction that is open on a borrowed connection. It never begins, commits,
 /// retries or reconnects. It is cheap to make, and belongs to whichever thread is using the connection.
 template <class Handle>
-class OutboxWriter : public detail::WriteForms<OutboxWriter<Handle>> {
+class OutboxWriter : public detail::WriteForms {
  public:
   explicit OutboxWriter(Handle connection, WriterOptions options = {})
       : driver_{std::move(connection), detail::TableName{std::move(options.table)}} {}
@@ -94,7 +89,7 @@ class OutboxWriter : public detail::WriteForms<OutboxWriter<Handle>> {
   bool cancel(std::string_view message_id) { return detail::cancel(driver_, message_id); }
 
  private:
-  friend detail::WriteForms<OutboxWriter>;
+  friend detail::WriteForms;
 
   std::vector<std::string> write_all(std::span<const Message> messages) {
     auto ids = detail::admit_all(messages);

@@ -81,13 +81,13 @@ class HttpServer {
   [[nodiscard]] int connections() const { return connections_; }
 
   void answer_with(Handler handler) {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     handler_ = std::move(handler);
   }
 
   /// Those that were answered with 2xx.
   [[nodiscard]] std::vector<HttpRequest> accepted() const {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     return accepted_;
   }
 

@@ -184,8 +184,7 @@ class Confirmer {
   /// Anybody may write to a topic, and the database would fail a whole mark for one bad byte.
   static bool could_be_a_field(std::string_view text) {
     const auto characters = utf8_length(text);
-    return characters && *characters > 0 && *characters <= max_field_characters &&
-           text.find('\0') == std::string_view::npos;
+    return characters && *characters > 0 && *characters <= max_field_characters && !text.contains('\0');
   }
 
   /// Returns false only if it was stopped.

@@ -25,7 +25,7 @@ inline std::vector<Finding> doctor(const Settings& settings, const std::string& 
   for (const auto& topic : std::span{metadata->topics, static_cast<std::size_t>(metadata->topic_cnt)}) {
     const std::span partitions{topic.partitions, static_cast<std::size_t>(topic.partition_cnt)};
     if (std::string_view{topic.topic}.starts_with("__") ||
-        std::ranges::count(partitions, 1, &rd_kafka_metadata_partition::replica_cnt) == 0)
+        !std::ranges::contains(partitions, 1, &rd_kafka_metadata_partition::replica_cnt))
       continue;
     (lone += lone.empty() ? "" : ", ") += topic.topic;
   }

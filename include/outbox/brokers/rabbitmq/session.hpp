@@ -140,8 +140,7 @@ class Session {
   void reopen(amqp_channel_t channel, const amqp_method_t& method, std::vector<Answer>& answers) {
     const auto& close = *static_cast<const amqp_channel_close_t*>(method.decoded);
     const std::string why = text_of(close.reply_text);
-    const bool forbidden_topic =
-        close.reply_code == AMQP_ACCESS_REFUSED && why.find("access to topic") != std::string::npos;
+    const bool forbidden_topic = close.reply_code == AMQP_ACCESS_REFUSED && why.contains("access to topic");
     // A missing or forbidden exchange is no message's fault.
     if (!forbidden_topic && close.reply_code != AMQP_PRECONDITION_FAILED) connection_.fail(method);
 

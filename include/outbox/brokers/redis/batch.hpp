@@ -129,9 +129,8 @@ class Batch {
     if (reply.type != REDIS_REPLY_ERROR)
       return Outcome::unavailable(settings_->name() + " did not answer XADD with an id");
     const std::string_view error = text_of(reply);
-    const bool about_stream =
-        error.starts_with("WRONGTYPE ") || error.starts_with("ERR The stream has exhausted") ||
-        (error.starts_with("NOPERM ") && error.find("permissions to access") != std::string_view::npos);
+    const bool about_stream = error.starts_with("WRONGTYPE ") || error.starts_with("ERR The stream has exhausted") ||
+                              (error.starts_with("NOPERM ") && error.contains("permissions to access"));
     const std::string reason = settings_->name() + " answered: " + std::string{error};
     return about_stream ? Outcome::refused(reason) : Outcome::unavailable(reason);
   }

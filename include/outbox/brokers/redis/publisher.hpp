@@ -74,7 +74,7 @@ class RedisPublisher final : public detail::Sender {
       outcomes.resize(batch.size(), unknown);
       return outcomes;
     }
-    if (std::ranges::count(outcomes, Outcome::Kind::unavailable, &Outcome::kind) == 0) connection_ = std::move(redis);
+    if (!std::ranges::contains(outcomes, Outcome::Kind::unavailable, &Outcome::kind)) connection_ = std::move(redis);
     return outcomes;
   }
 
@@ -97,7 +97,7 @@ class RedisPublisher final : public detail::Sender {
     }
     require(!settings_.wait_aof || (reply->elements == 2 && reply->element[0]->integer > 0), " did not fsync in time");
     const long long reached = settings_.wait_aof ? reply->element[1]->integer : reply->integer;
-    require(reached >= settings_.wait_replicas,
+    require(std::cmp_greater_equal(reached, settings_.wait_replicas),
             " reached " + std::to_string(reached) + " of " + replicas + " replicas in time");
   }
 

@@ -18,9 +18,9 @@ class ParsedUrl {
   /// The `Error` calls it `what`, and does not quote it.
   ParsedUrl(const std::string& text, const std::string& what) : url_{curl_url(), curl_url_cleanup} {
     if (!url_) throw std::bad_alloc{};
-    const CURLUcode code = text.find('\0') == std::string::npos
-                               ? curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME)
-                               : CURLUE_MALFORMED_INPUT;
+    const CURLUcode code = text.contains('\0')
+                               ? CURLUE_MALFORMED_INPUT
+                               : curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME);
     require_option(code == CURLUE_OK, what + " is malformed: " + curl_url_strerror(code));
   }
 

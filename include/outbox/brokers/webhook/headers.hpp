@@ -18,7 +18,7 @@ inline std::optional<std::string> header_obstacle(const std::string& name, const
   const auto header = [&] { return "the header '" + printable(name, 60) + "' "; };
   const std::string lower = lower_case(name);
   if (lower.empty() || lower.find_first_not_of(token) != std::string::npos) return header() + "has no valid HTTP name";
-  if (std::ranges::count(reserved, lower) > 0 || lower.starts_with("webhook-") || lower.starts_with("proxy-")) {
+  if (std::ranges::contains(reserved, lower) || lower.starts_with("webhook-") || lower.starts_with("proxy-")) {
     return header() + "has a name that is reserved; rename it";
   }
   const auto control = [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; };

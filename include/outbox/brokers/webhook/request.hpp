@@ -110,7 +110,7 @@ class Request {
 
   void set_tls(const TlsOptions& tls) {
     set(CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
-    char* system_bundle = nullptr;
+    const char* system_bundle = nullptr;
     curl_easy_getinfo(handle(), CURLINFO_CAINFO, &system_bundle);
     if (!tls.ca_file.empty()) set(CURLOPT_CAINFO, tls.ca_file.c_str());
     // With the system's folder set too, its authorities would count beside a named one, and libcurl would parse

@@ -25,7 +25,7 @@ inline std::string signing_key(std::string_view secret) {
   if (secret.starts_with("whsec_")) secret.remove_prefix(6);
   std::string base64{secret.substr(0, secret.find_last_not_of('=') + 1)};
   const std::size_t size = base64.size() * 3 / 4;
-  const bool plausible = size > 0 && base64.size() % 4 != 1 && base64.find('=') == std::string::npos;
+  const bool plausible = size > 0 && base64.size() % 4 != 1 && !base64.contains('=');
   base64.resize((base64.size() + 3) / 4 * 4, '=');
   std::string key(base64.size(), '\0');
   require_option(plausible && EVP_DecodeBlock(reinterpret_cast<unsigned char*>(key.data()), unsigned_bytes(base64),

@@ -75,7 +75,7 @@ class BinlogWatch final : public StoreWatch {
     require(status != nullptr && mysql_num_fields(result.get()) >= 4,
             "it is off. Set log_bin on the server, or poll instead");
     const auto lists_us = [&](const char* databases) {
-      return ("," + lower_case(databases) + ",").find("," + lower_case(endpoint.database) + ",") != std::string::npos;
+      return ("," + lower_case(databases) + ",").contains("," + lower_case(endpoint.database) + ",");
     };
     require(*status[2] == '\0' ? !lists_us(status[3]) : lists_us(status[2]),
             "it leaves out this database. Change binlog-do-db or binlog-ignore-db on the server, or poll instead");

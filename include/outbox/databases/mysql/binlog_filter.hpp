@@ -47,7 +47,7 @@ class BinlogFilter {
       case Type::mariadb_compressed_write_rows_v1:
       case Type::mariadb_compressed_write_rows:
         inserted_ =
-            inserted_ || std::ranges::count(table_ids_, std::optional<std::string>{body.substr(0, table_id_bytes)}) > 0;
+            inserted_ || std::ranges::contains(table_ids_, std::optional<std::string>{body.substr(0, table_id_bytes)});
         return false;
       case Type::query:
         return statement_wakes(statement_in(body));

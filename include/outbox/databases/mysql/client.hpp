@@ -14,7 +14,7 @@
 /// What the writer and the store share. It builds on Oracle's client and on MariaDB's, which defines LIBMARIADB.
 namespace outbox::detail::mysql {
 
-/// Not a `std::unique_ptr`, which would add a sixth to the time that a writer's file takes to compile.
+/// Not a `std::unique_ptr`, which would make every file that writes a message slower to compile.
 template <class Handle, auto release>
 class Owned {
  public:

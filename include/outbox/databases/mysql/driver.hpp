@@ -1,6 +1,7 @@
 #pragma once
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -68,8 +69,7 @@ class Borrowed {
     constexpr std::size_t always_fits = 16'000;
     if (packet_bytes_ == 0 && upper_bound_bytes(messages) > always_fits) {
       packet_bytes_ = ask_packet_limit();
-      const std::size_t room = packet_bytes_ - packet_overhead;
-      if (room < syntax_.max_statement_bytes) syntax_.max_statement_bytes = room;
+      syntax_.max_statement_bytes = std::min(syntax_.max_statement_bytes, packet_bytes_ - packet_overhead);
     }
     return syntax_;
   }

@@ -64,7 +64,7 @@ inline Endpoint parse_endpoint(std::string_view text, const MySqlOptions& option
   Url url{text, "mysql://user:password@host:3306/database"};
   url.require(url.scheme == "mysql" || url.scheme == "mariadb", "does not start with mysql://");
   url.require(!url.user.empty() || options.credentials, "names no user");
-  url.require(!url.path.empty() && url.path.find('/') == std::string::npos, "must name one database");
+  url.require(!url.path.empty() && !url.path.contains('/'), "must name one database");
   Endpoint endpoint{.host = url.host,
                     .port = url.port.value_or(3306),
                     .socket = url.take_parameter("socket").value_or(""),

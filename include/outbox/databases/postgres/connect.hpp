@@ -45,7 +45,7 @@ inline bool await_socket(PGconn* db, short events, Time deadline) {
 /// A failed connection has no result to ask for the SQLSTATE, but at full verbosity its text has it.
 inline Error connect_error(PGconn* db) {
   const std::string_view text = PQerrorMessage(db);
-  const auto says = [&](std::string_view words) { return text.find(words) != std::string_view::npos; };
+  const auto says = [&](std::string_view words) { return text.contains(words); };
   Diagnosis diagnosis = diagnoses::unreachable;
   if (says("certificate") || says("does not support SSL")) {
     diagnosis.remedy =

@@ -94,7 +94,7 @@ inline Endpoint parse_endpoint(std::string_view text, const PostgresOptions& opt
   require_duration(options.timeout, "timeout");
   Url url{text, "postgresql://user:password@host:5432/database", Url::Hosts::several_or_none};
   url.require(url.scheme == "postgresql" || url.scheme == "postgres", "does not start with postgresql://");
-  url.require(!url.path.empty() && url.path.find('/') == std::string::npos, "must name one database");
+  url.require(!url.path.empty() && !url.path.contains('/'), "must name one database");
   Endpoint endpoint{.hosts = url.addresses,
                     .keywords = {{"dbname", url.path}, {"fallback_application_name", "outbox"}},
                     .login = {url.take_parameter("user").value_or(url.user),
