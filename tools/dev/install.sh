@@ -65,9 +65,12 @@ need_conda() {
   local prefix=$deps/$1
   shift
   holds "$prefix" "$*" && return
+  have micromamba || fail "this needs $*. Install that, or put micromamba on PATH to have it fetched."
+  need_debian ca-certificates
   say "Installing from conda-forge into ${prefix#"$root"/}: $*"
   rm -rf "$prefix"
-  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 ||
+    fail "micromamba could not install $*"
   echo "$*" >"$prefix/.packages"
 }
 
@@ -77,29 +80,29 @@ is_recent() { [[ $("${@:2}" 2>/dev/null) =~ [0-9]+(\.[0-9]+)+ ]] && printf '%s\n
 # need_recent PACKAGE VERSION COMMAND...: unless the command shows that version or later, puts conda-forge's on PATH.
 need_recent() {
   is_recent "${@:2}" && return
-  have micromamba || fail "this needs $3 $2 or later. Install that, or put micromamba on PATH and it will be fetched."
   need_conda "$1" "$1>=$2"
   PATH=$deps/$1/bin:$PATH
 }
 
 need_gcc() {
-  local prefix=$deps/gxx_impl_linux-64 name
+  local prefix=$deps/gcc name
   is_recent 16 g++ -dumpfullversion && return
-  need_recent gxx_impl_linux-64 16 g++ -dumpfullversion
-  need_debian libc6-dev
-  # conda-forge's has a long name, and would look for no library of the system's.
+  need_conda gcc "gxx_impl_linux-64>=16"
+  need_debian libc6-dev binutils
+  # By itself it has a long name, and finds no library of the system's.
+  mkdir -p "$prefix/wrappers"
   for name in g++ c++; do
-    printf '#!/bin/sh\nexec "%s" --sysroot=/ "$@"\n' "$prefix/bin/x86_64-conda-linux-gnu-g++" >"$prefix/bin/$name.new"
-    chmod +x "$prefix/bin/$name.new"
-    mv "$prefix/bin/$name"{.new,}
+    printf '#!/bin/sh\nexec "%s" --sysroot=/ "$@"\n' "$prefix/bin/x86_64-conda-linux-gnu-g++" >"$prefix/wrappers/$name"
+    chmod +x "$prefix/wrappers/$name"
   done
-  export LD_LIBRARY_PATH=$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-  hash -r
+  export PATH=$prefix/wrappers:$PATH LD_LIBRARY_PATH=$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
-# Prints the CMake option for clang, on the standard library of the g++ in use.
+# Prints the CMake option for clang, with the system's linker and the standard library of the g++ in use.
 clang_option() {
-  echo "-DCMAKE_CXX_COMPILER=clang++-$llvm;--gcc-install-dir=$(dirname "$(realpath "$(g++ -print-libgcc-file-name)")")"
+  local libgcc
+  libgcc=$(realpath "$(g++ -print-libgcc-file-name)")
+  echo "-DCMAKE_CXX_COMPILER=clang++-$llvm;-B/usr/bin;--gcc-install-dir=${libgcc%/*}"
 }
 
 need_java() { need_recent openjdk 25 javac --version; }
