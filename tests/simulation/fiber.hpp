@@ -33,17 +33,13 @@ class Fiber {
   /// Throws what the work throws.
   void resume() {
     running() = this;
-    leave_for(stack_.data(), stack_.size());
-    swapcontext(&caller_, &own_);
-    arrive();
+    switch_to(own_, {stack_.data(), stack_.size()}, caller_);
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
   static void yield() {
     Fiber& self = *running();
-    leave_for(main_stack().bottom, main_stack().size);
-    swapcontext(&self.own_, &self.caller_);
-    arrive();
+    switch_to(self.caller_, main_stack(), self.own_);
   }
 
  private:
@@ -62,7 +58,9 @@ class Fiber {
   }
 
   static void serve() {
-    arrive(&main_stack());
+#ifdef __SANITIZE_ADDRESS__
+    __sanitizer_finish_switch_fiber(nullptr, &main_stack().bottom, &main_stack().size);
+#endif
     for (Fiber& self = *running();; yield()) {
       try {
         self.work_();
@@ -73,18 +71,17 @@ class Fiber {
     }
   }
 
+  static void switch_to(const ucontext_t& next, [[maybe_unused]] Stack stack, ucontext_t& current) {
 #ifdef __SANITIZE_ADDRESS__
-  static void leave_for(const void* bottom, std::size_t size) {
-    __sanitizer_start_switch_fiber(&unwound_, bottom, size);
-  }
-  static void arrive(Stack* from = nullptr) {
-    __sanitizer_finish_switch_fiber(nullptr, from ? &from->bottom : nullptr, from ? &from->size : nullptr);
-  }
-  static inline void* unwound_ = nullptr;
+    // Unless it gets this back, ASan makes a new one at every switch and frees none.
+    void* fake_stack = nullptr;
+    __sanitizer_start_switch_fiber(&fake_stack, stack.bottom, stack.size);
+    swapcontext(&current, &next);
+    __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
 #else
-  static void leave_for(const void* /*bottom*/, std::size_t /*size*/) {}
-  static void arrive(Stack* /*from*/ = nullptr) {}
+    swapcontext(&current, &next);
 #endif
+  }
 
   std::vector<char> stack_ = std::vector<char>(std::size_t{256} << 10U);
   ucontext_t own_{};

@@ -10,6 +10,7 @@ TEST(Ledger, what_follows_a_full_mark_starts_its_own_wait) {
   Ledger ledger{10};
   Time now;
   Row row;
+  row.created = now;
   const auto acknowledge = [&](int count) {
     for (; count > 0; --count, ++row.delivery.id) ledger.acknowledge(row, now);
     ledger.mark_by(now + 250ms);
