@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "outbox/relay/relay.hpp"
+#include "outbox/testing/memory_connection.hpp"
 #include "outbox/testing/memory_store.hpp"
 #include "outbox/testing/subject.hpp"
 #include "outbox/write/transaction.hpp"
