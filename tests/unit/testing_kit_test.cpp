@@ -81,6 +81,16 @@ TEST_F(Kit, relay_that_lost_the_lease_forgets_what_it_had_read) {
   EXPECT_TRUE(frozen.stats().holds_lease);
 }
 
+TEST(MemorySession, moves_no_message_ahead_of_one_that_is_due_before_it) {
+  const auto table = std::make_shared<outbox::detail::MemoryTable>();
+  const outbox::detail::Time start;
+  table->clock = [now = start]() mutable { return now += 2ms; };
+  table->scheduled["a"].due = start + 3ms;
+  table->scheduled["b"].due = start + 4ms;
+  outbox::detail::MemorySession{table}.move_due();
+  EXPECT_EQ(table->scheduled.contains("a"), table->scheduled.contains("b"));
+}
+
 TEST_F(Kit, ids_that_start_again_are_noticed) {
   ManualRelay relay{store, recorder, options};
   commit(numbered(3, 1));

@@ -134,9 +134,10 @@ class MemorySession final : public StoreSession {
 
   Moved move_due() override {
     const auto lock = table_->reach();
+    const Time now = table_->clock();  // Once, or a message could overtake one that was not yet due a moment before.
     std::map<std::pair<Time, RowId>, std::string> due;
     for (const auto& [id, entry] : table_->scheduled) {
-      if (entry.due <= table_->clock() && !table_->locked.contains({"", id})) due[{entry.due, entry.message.id}] = id;
+      if (entry.due <= now && !table_->locked.contains({"", id})) due[{entry.due, entry.message.id}] = id;
     }
     for (const auto& [order, id] : due) {
       Delivery message = std::move(table_->scheduled.extract(id).mapped().message);
