@@ -147,6 +147,38 @@ TEST_F(Overlapping, backlog_is_read_in_bulk_again_once_a_stall_is_over) {
   }
 }
 
+TEST_F(Overlapping, keys_that_fell_behind_in_a_stall_catch_up_so_that_the_rest_is_read_once) {
+  options.max_batch_messages = 100;
+  rule = [](const Delivery& /*message*/) { return hang(); };
+  commit_to("a", numbered(1000, 50));
+  start({.in_flight = 1000});
+  run(1s);
+  commit_to("a", numbered(10'000, 50));
+  clock.advance(50ms);
+  reads = {};
+  rule = [](const Delivery& /*message*/) { return Outcome::delivered(); };
+  run(0ms);
+  EXPECT_EQ(store.pending(), 0U);
+  EXPECT_LE(reads.rows, 11'500U);
+}
+
+TEST_F(Overlapping, keys_that_catch_up_hold_back_no_trickle_and_no_backlog_once_they_stall_again) {
+  options.max_batch_messages = 100;
+  int allowance = 0;
+  rule = [&](const Delivery& m) { return m.destination != "a" || allowance-- > 0 ? Outcome::delivered() : hang(); };
+  commit_to("a", numbered(5000, 50));
+  start({.in_flight = 1000});
+  run(1s);
+  commit_to("few", std::vector(5, Message{.payload = std::string(20'000, 'x')}));
+  clock.advance(50ms);
+  allowance = 1000;
+  run(0ms);
+  EXPECT_EQ(attempts_at("few"), 5);
+  commit_to("many", numbered(500, 50));
+  run(150ms);
+  EXPECT_EQ(attempts_at("many"), 500);
+}
+
 TEST_F(Overlapping, slow_endpoint_costs_at_most_three_reads_of_a_row) {
   int allowance = 0;
   rule = [&](const Delivery& /*message*/) { return allowance-- > 0 ? Outcome::delivered() : hang(); };

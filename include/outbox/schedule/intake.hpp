@@ -100,6 +100,14 @@ class Intake {
   }
   [[nodiscard]] bool any_room() const { return std::ranges::any_of(routes_, &Route::takes_new_rows); }
 
+  [[nodiscard]] Time unread_due() const {
+    Time due = never;
+    for (const Route* route : routes_) {
+      if (route->backlog().empty()) due = std::min(due, route->keys().intake_due(scanner_->unread().size()));
+    }
+    return due;
+  }
+
   [[nodiscard]] Time source_due(const Source& source) const {
     if (source.kind == Source::glance) return paused_ || scans_paused() ? timetable_->glance_due() : never;
     if (paused_) return never;
@@ -107,9 +115,9 @@ class Intake {
       case Source::scan:
         return scans_paused() ? never : scanner_->due();
       case Source::unread:
-        return !scanner_->unread().empty() && any_room() ? at_once : never;
+        return unread_due();
       case Source::backlog:
-        return !source.route->backlog().empty() && source.route->keys().has_room() ? at_once : never;
+        return source.route->keys().intake_due(source.route->backlog().size());
       default:
         // Retries must leave most of `max_unsettled` to healthy messages.
         return ledger_->refusals() > 2 * Ledger::max_refused_rows ? never : source.route->keys().reload_due();

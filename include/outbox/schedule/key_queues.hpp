@@ -68,6 +68,14 @@ class KeyQueues {
     return loaded_messages_ - exempt_.messages < 3 * max_messages_ && loaded_bytes_ - exempt_.bytes < 2 * max_bytes_;
   }
 
+  /// When to read some of this many new rows. Those of a key that is behind leave only their ids and take no room, so
+  /// after a stall the reader would stay ahead for good, and read every row twice. A backlog therefore waits while such
+  /// keys catch up at full speed.
+  [[nodiscard]] Time intake_due(std::size_t rows) const {
+    if (rows == 0 || !has_room()) return never;
+    return many(rows) ? catching_up_until_ : at_once;
+  }
+
   /// This much of what is loaded has limits of its own, and takes no room.
   void exempt(Load load) { exempt_ = load; }
 
@@ -104,7 +112,9 @@ class KeyQueues {
     reloaded_at_ = now;
     std::unordered_map<RowId, RowList::iterator> by_id;
     for (auto row = rows.begin(); row != rows.end(); ++row) by_id.emplace(row->delivery.id, row);
+    std::size_t catching_up = 0;
     for (const auto& [key, count] : reloads) {
+      if (!key->doubtful() && !key->head_only && count < key->refs.size()) catching_up += count;
       std::vector<RowRef> kept;
       for (const RowRef& ref : key->refs.front(count)) {
         const auto found = by_id.find(ref.id);
@@ -120,6 +130,7 @@ class KeyQueues {
       key->refs.replace_front(count, kept);
       give_back(*key);
     }
+    catching_up_until_ = many(catching_up) ? now + quick_reloads : at_once;
   }
 
   [[nodiscard]] bool any_ready() const { return !healthy_.empty() || !retries_.empty(); }
@@ -201,7 +212,7 @@ class KeyQueues {
   /// Whether keys that need not wait at all have yet to be read.
   [[nodiscard]] bool reads_lag() const { return waiting_.contains(at_once); }
   /// Whether many messages could go, be they loaded or not.
-  [[nodiscard]] bool behind() const { return loaded_messages_ + reloading_ > max_messages_ / 4 || reads_lag(); }
+  [[nodiscard]] bool behind() const { return many(loaded_messages_ + reloading_) || reads_lag(); }
   [[nodiscard]] bool empty() const { return keys_.empty(); }
   [[nodiscard]] std::size_t waiting_keys() const { return waiting_.size(); }
   [[nodiscard]] std::size_t loaded_messages() const { return loaded_messages_; }
@@ -211,6 +222,11 @@ class KeyQueues {
 
  private:
   using Keys = std::unordered_map<std::string, Key>;
+
+  /// A route that is at full speed reloads more often than this.
+  static constexpr std::chrono::milliseconds quick_reloads{100};
+
+  [[nodiscard]] bool many(std::size_t messages) const { return messages > max_messages_ / 4; }
 
   /// A key that is new has no messages.
   Key& key_of(const Delivery& message) {
@@ -284,6 +300,7 @@ class KeyQueues {
   Load exempt_;
   Time filled_at_ = at_once;
   Time reloaded_at_ = at_once;
+  Time catching_up_until_ = at_once;
   std::size_t loaded_keys_ = 0;
   std::size_t loaded_messages_ = 0;
   std::size_t loaded_bytes_ = 0;
