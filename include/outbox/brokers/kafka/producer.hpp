@@ -77,6 +77,9 @@ class Producer {
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   }
 
+  /// Sends what lingers, and waits a millisecond at most. If the client's thread misses that, it lingers on.
+  void flush() const { rd_kafka_flush(handle(), 1); }
+
   /// Adds the reports that have come, without waiting.
   void collect(std::vector<Report>& reports) {
     while (const Owned<rd_kafka_event_t> event{rd_kafka_queue_poll(client_->events.get(), 0)}) {

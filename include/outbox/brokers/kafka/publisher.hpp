@@ -43,7 +43,8 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
   /// Each has a producer, made when it is first needed.
   enum class Lane {
     prompt,
-    /// For a backlog. It waits a millisecond, and its fewer requests cost both sides less.
+    /// For a backlog. It lingers until it has been given a whole batch, as fewer requests cost both sides less. A flush
+    /// ends that: librdkafka's thread would spin through the last millisecond.
     bulk,
     /// A broker rejects a batch as a whole, so this one sends each message by itself: the large ones, and those of a
     /// rejected batch. Only its word refuses a message.
@@ -67,6 +68,10 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
     std::vector<Run> runs;
     for (const Delivery* message : detail::kafka::take_runs(fresh, runs)) send(*message, answers);
     for (Run& run : runs) send(std::move(run), answers);
+    if (std::exchange(unflushed_, false) && producer(Lane::bulk)) {
+      producer(Lane::bulk)->flush();
+      collect(answers);
+    }
     if (!answers.empty() || wait.at_most.count() == 0) return;
     detail::wait_readable(bell_->fd(), wait);
     collect(answers);
@@ -150,9 +155,10 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
     if (!client) {
       detail::kafka::Settings settings = settings_;
       if (lane == Lane::single) settings["batch.num.messages"] = "1";
-      if (lane == Lane::bulk && settings["linger.ms"] == "0") settings["linger.ms"] = "1";
+      if (lane == Lane::bulk && !user_lingers_) settings["linger.ms"] = "10";
       client = std::make_unique<Producer>(settings, bell_);
     }
+    unflushed_ = unflushed_ || (lane == Lane::bulk && !user_lingers_);
     const rd_kafka_resp_err_t error = client->produce(message);
     if (error != RD_KAFKA_RESP_ERR_NO_ERROR) fail(message, judge(message, error, *client), answers);
   }
@@ -197,9 +203,11 @@ class KafkaPublisher final : public detail::PipelinedPublisher {
 
   detail::kafka::Settings settings_;
   std::string name_;
+  bool user_lingers_ = settings_.at("linger.ms") != "0";
   std::shared_ptr<detail::Bell> bell_;
   std::array<std::unique_ptr<Producer>, 3> producers_;
   Lane usual_lane_ = Lane::prompt;
+  bool unflushed_ = false;  ///< Of the bulk lane.
   std::unique_ptr<Runs> runs_;
   detail::Time no_runs_until_ = detail::at_once;
   std::unordered_map<const Delivery*, Run> waiting_;  ///< By the message that each waits for.
