@@ -57,7 +57,7 @@ inline MessageRow message_row(SqlRow fields) {
   return {std::move(row.delivery),
           parse_status(fields[10]),
           std::string{fields[11]},
-          row.bytes,
+          sql_number<std::uint32_t>(fields[9]),
           time(12).value_or(Timestamp{}),
           time(13),
           time(14)};

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "outbox/core/bell.hpp"
+#include "outbox/core/prefetch.hpp"
 #include "outbox/core/sender.hpp"
 #include "outbox/core/time.hpp"
 #include "outbox/schedule/scheduler.hpp"
@@ -55,6 +56,8 @@ class Courier {
       wait.at_most = std::chrono::ceil<std::chrono::milliseconds>(waits_until_ - now);
     }
     lock.unlock();
+    for (const Delivery* message : fresh) prefetch(message, sizeof(Row));
+    for (const Delivery* message : fresh) prefetch_text(*message);
     const std::vector<Answer> answers = sender_->exchange(fresh, wait);
     lock.lock();
     if (rung_) bell_->silence();

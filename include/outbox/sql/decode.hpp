@@ -7,7 +7,7 @@
 
 namespace outbox::detail {
 
-/// From the first ten fields: `id`, the `content_columns`, `attempts` and `size_bytes`. `row` may have held another.
+/// From the first nine fields: `id`, the `content_columns` and `attempts`. `row` may have held another.
 inline void decode_content(SqlRow fields, Row& row) {
   Delivery& message = row.delivery;
   message.id = sql_number(fields[0]);
@@ -19,7 +19,7 @@ inline void decode_content(SqlRow fields, Row& row) {
   message.headers_json = fields[6];
   message.payload.assign(fields[7]);
   message.attempts = sql_number<int>(fields[8]);
-  row.bytes = sql_number<std::uint32_t>(fields[9]);
+  row.bytes = static_cast<std::uint32_t>(fields[6].size() + fields[7].size());
   complete(row);
 }
 

@@ -3,8 +3,10 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <string>
 
+#include "outbox/core/prefetch.hpp"
 #include "outbox/core/store_backend.hpp"
 #include "outbox/core/table_name.hpp"
 #include "outbox/sql/anchor.hpp"
@@ -39,15 +41,17 @@ class SqlReader {
 
   FetchResult fetch(FetchRequest request) {
     if (spare_.size() < request.ids.size()) spare_.splice(spare_.end(), request.spare);
-    // Joined to the anchor: no row at all means that it is gone, a row of NULLs that nothing is pending.
-    const std::string sql = "SELECT " + row_columns("m.headers, m.payload") + ", " + std::string{sql_->is_read_only} +
-                            " FROM " + messages_ + " a LEFT JOIN " + messages_ + " m" +
-                            std::string{sql_->by_primary_key} + " ON m." + sql_->has_status("PENDING") + " AND " +
-                            in_ranges("m.id", runs_of(request.ids)) + " WHERE " + is_anchor(request.anchor, *sql_);
+    // Joined to the anchor: no row at all means that it is gone or that the server is read-only, which the next scan
+    // tells apart. A row of NULLs means that nothing is pending.
+    const std::string sql = "SELECT " + row_columns("m.headers, m.payload") + " FROM " + messages_ + " a LEFT JOIN " +
+                            messages_ + " m" + std::string{sql_->by_primary_key} + " ON m." +
+                            sql_->has_status("PENDING") + " AND " + in_ranges("m.id", runs_of(request.ids)) +
+                            " WHERE " + is_anchor(request.anchor, *sql_) + " AND " + std::string{sql_->is_read_only} +
+                            " = 0";
     auto result = read<FetchResult>(sql, [&](SqlRow row, FetchResult& into) {
       into.anchor_intact = true;
       if (!row[0].empty()) decode(row, into.rows);
-      return row[12] == "1";
+      return false;
     });
     ensure_ascending(result.rows);
     return result;
@@ -63,9 +67,10 @@ class SqlReader {
   }
 
  private:
+  /// Each costs MySQL a twentieth of a fetch. It works out the time now for each row, unless it meets a NULL first.
   [[nodiscard]] std::string row_columns(const std::string& content) const {
     return "m.id, m.message_id, m.aggregate_type, m.aggregate_id, m.event_type, m.destination, " + content +
-           ", m.attempts, m.size_bytes, " + sql_->microseconds_until("m.next_attempt_at") + ", " +
+           ", m.attempts, " + sql_->microseconds_between("m.next_attempt_at", sql_->now) + ", " +
            created_at_of("m", *sql_);
   }
 
@@ -123,27 +128,26 @@ class SqlReader {
     const Anchor anchor = request.anchor.value_or(Anchor{});
     const std::string if_small = "CASE WHEN size_bytes <= " + std::to_string(ScanRequest::max_content_bytes) + " THEN ";
     const std::string sql = "(SELECT " + std::string{sql_->content_hint} +
-                            row_columns(if_small + "headers END, " + if_small + "payload END") +
+                            row_columns(if_small + "headers END, " + if_small + "payload END") + ", m.size_bytes" +
                             pending_rows(request, "FALSE") + ") UNION ALL (SELECT NULL, lease_holder, (SELECT 'a'" +
                             from_anchor(anchor) + "), CONCAT(" + clock() + "), NULL, NULL, NULL, NULL, paused, " +
-                            std::string{sql_->is_read_only} + ", " +
                             (request.ask_next_due ? "(SELECT " + next_due(*sql_, *table_) + ")" : "NULL") +
-                            ", commands FROM " + state_ + " WHERE id = 1)";
+                            ", commands, " + std::string{sql_->is_read_only} + " FROM " + state_ + " WHERE id = 1)";
     auto result = read<ScanResult>(sql, [&](SqlRow row, ScanResult& into) {
       if (row[0].empty()) {
         into.lease_holder = row[1];
         into.anchor_intact = !row[2].empty();
         into.now = microseconds_in(row[3]);
         into.paused = row[8] != "0";
-        into.next_due_in = any_microseconds_in(row[10]);
-        into.commands = sql_number(row[11]);
-        return row[9] == "1";
+        into.next_due_in = any_microseconds_in(row[9]);
+        into.commands = sql_number(row[10]);
+        return row[11] == "1";
       }
-      const RowRef ref{sql_number(row[0]), sql_number<std::uint32_t>(row[9])};
+      const RowRef ref{sql_number(row[0]), sql_number<std::uint32_t>(row[11])};
       if (request.left_out.contains(ref.id)) return false;
       into.pending.push_back(ref);
       if (ref.id > (into.newest ? into.newest->id : anchor.id))
-        into.newest = Anchor{ref.id, std::string{row[1]}, microseconds_in(row[11])};
+        into.newest = Anchor{ref.id, std::string{row[1]}, microseconds_in(row[10])};
       if (ref.bytes <= ScanRequest::max_content_bytes) decode(row, into.content);
       return false;
     });
@@ -155,8 +159,8 @@ class SqlReader {
     return " FROM " + messages_ + " a WHERE " + is_anchor(anchor, *sql_);
   }
 
-  /// `on_row` says whether the row shows a server that is read-only. The first such answer may be a proxy's doing, so
-  /// from then on we pay for keeping reads on the primary. No rows at all may be a replica's lag.
+  /// `on_row` says whether the row shows a server that is read-only. That, or no rows where the primary has some,
+  /// may be a proxy's doing, so from then on we pay for keeping reads on the primary.
   template <class Result>
   Result read(const std::string& sql, const std::function<bool(SqlRow, Result&)>& on_row) {
     for (bool on_primary = behind_proxy_;; on_primary = true) {
@@ -168,9 +172,9 @@ class SqlReader {
         read_only = on_row(row, result) || read_only;
       };
       on_primary ? db_->query(sql, take) : db_->query_anywhere(sql, take);
-      if (!read_only && (any || on_primary)) return result;
-      if (on_primary) throw diagnoses::read_only.error("use the database", "it is read-only");
-      behind_proxy_ = read_only;
+      if (on_primary && read_only) throw diagnoses::read_only.error("use the database", "it is read-only");
+      behind_proxy_ = behind_proxy_ || read_only || (on_primary && any);
+      if (on_primary || (any && !read_only)) return result;
     }
   }
 
@@ -182,10 +186,14 @@ class SqlReader {
   void decode(SqlRow fields, RowList& rows) {
     if (spare_.empty()) spare_.emplace_back();
     rows.splice(rows.end(), spare_, spare_.begin());
+    if (spare_.size() >= 2) {
+      prefetch_text(spare_.front().delivery);
+      prefetch(&*std::next(spare_.begin()), sizeof(Row));
+    }
     Row& row = rows.back();
     decode_content(fields, row);
-    row.created_at = microseconds_in(fields[11]);
-    row.due_in = any_microseconds_in(fields[10]).value_or(std::chrono::microseconds{0});
+    row.created_at = microseconds_in(fields[10]);
+    row.due_in = -any_microseconds_in(fields[9]).value_or(std::chrono::microseconds{0});
   }
 
   SqlConnection* db_;

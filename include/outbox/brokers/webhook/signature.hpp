@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 #include <openssl/params.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <memory>
@@ -79,10 +80,11 @@ class Signer {
 
 /// A dot would blur what is signed, and a header holds only some ASCII, so the rest is percent-encoded.
 inline std::string webhook_id(std::string_view message_id) {
-  std::string id;
-  id.reserve(message_id.size());
-  for (const char& c : message_id) {
-    if (c > ' ' && c < '\x7F' && c != '.' && c != '%') {
+  const auto plain = [](char c) { return c > ' ' && c < '\x7F' && c != '.' && c != '%'; };
+  const auto* odd = std::ranges::find_if_not(message_id, plain);
+  std::string id{message_id.begin(), odd};
+  for (const char& c : std::string_view{odd, message_id.end()}) {
+    if (plain(c)) {
       id += c;
     } else {
       append_hex(id += '%', {&c, 1});
