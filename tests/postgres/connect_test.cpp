@@ -122,6 +122,7 @@ TEST_F(PgConnect, read_that_finds_the_server_read_only_is_not_used) {
   outbox::detail::SqlSession session{std::move(owned), outbox::detail::postgres::dialect,
                                      outbox::detail::TableName{outbox::default_table}};
   EXPECT_TRUE(fails(ErrorKind::read_only, "primary", [&] { session.scan({{}, {outbox::detail::every_id}, 1}); }));
+  EXPECT_TRUE(fails(ErrorKind::read_only, "primary", [&] { session.fetch({{}, {1}}); }));
 }
 
 TEST_F(PgConnect, read_only_server_is_an_outage) {

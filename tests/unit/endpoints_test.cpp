@@ -179,6 +179,20 @@ TEST_F(Overlapping, keys_that_catch_up_hold_back_no_trickle_and_no_backlog_once_
   EXPECT_EQ(attempts_at("many"), 500);
 }
 
+TEST_F(Overlapping, backlog_of_other_keys_takes_turns_with_a_long_catch_up) {
+  options.max_batch_messages = 100;
+  rule = [](const Delivery& /*message*/) { return hang(); };
+  commit_to("a", numbered(10'000, 50));
+  start({.in_flight = 1000});
+  run(1s);
+  commit_to("b", numbered(500, 50));
+  clock.advance(50ms);
+  std::size_t to_a = 0;
+  rule = [&](const Delivery& m) { return m.destination != "a" || ++to_a <= 3000 ? Outcome::delivered() : hang(); };
+  run(0ms);
+  EXPECT_EQ(attempts_at("b"), 500);
+}
+
 TEST_F(Overlapping, slow_endpoint_costs_at_most_three_reads_of_a_row) {
   int allowance = 0;
   rule = [&](const Delivery& /*message*/) { return allowance-- > 0 ? Outcome::delivered() : hang(); };

@@ -51,6 +51,7 @@ class KeyQueues {
     const bool next_in_line = key.loaded.size() == key.refs.size();
     key.refs.push({row.delivery.id, row.bytes});
     if (created) take_head_from(key, row, now);
+    if (!next_in_line) owed_reloads_ = std::min(owed_reloads_ + catch_up_ratio, catch_up_ratio * max_messages_);
     // An overdue retry waits too, or a new lease holder would try them all before anything healthy.
     if (next_in_line && row.delivery.attempts == 0 && row.due_in.count() <= 0) {
       load(key, rows, rows.begin(), now);
@@ -69,11 +70,12 @@ class KeyQueues {
   }
 
   /// When to read some of this many new rows. Those of a key that is behind leave only their ids and take no room, so
-  /// after a stall the reader would stay ahead for good, and read every row twice. A backlog therefore waits while such
-  /// keys catch up at full speed.
+  /// after a stall the reader would stay ahead for good, and read every row twice. Each such row therefore makes a
+  /// backlog wait for a few to be reloaded, if that goes at full speed.
   [[nodiscard]] Time intake_due(std::size_t rows) const {
     if (rows == 0 || !has_room()) return never;
-    return many(rows) ? catching_up_until_ : at_once;
+    const bool catching_up = owed_reloads_ > 0 && (loaded_messages_ > 0 || reads_lag());
+    return many(rows) && catching_up ? catching_up_until_ : at_once;
   }
 
   /// This much of what is loaded has limits of its own, and takes no room.
@@ -130,6 +132,7 @@ class KeyQueues {
       key->refs.replace_front(count, kept);
       give_back(*key);
     }
+    owed_reloads_ -= std::min(owed_reloads_, catching_up);
     catching_up_until_ = many(catching_up) ? now + quick_reloads : at_once;
   }
 
@@ -225,6 +228,7 @@ class KeyQueues {
 
   /// A route that is at full speed reloads more often than this.
   static constexpr std::chrono::milliseconds quick_reloads{100};
+  static constexpr std::size_t catch_up_ratio = 6;
 
   [[nodiscard]] bool many(std::size_t messages) const { return messages > max_messages_ / 4; }
 
@@ -305,6 +309,7 @@ class KeyQueues {
   std::size_t loaded_messages_ = 0;
   std::size_t loaded_bytes_ = 0;
   std::size_t reloading_ = 0;
+  std::size_t owed_reloads_ = 0;
   std::size_t name_bytes_ = 0;
 };
 

@@ -41,8 +41,7 @@ class SqlReader {
 
   FetchResult fetch(FetchRequest request) {
     if (spare_.size() < request.ids.size()) spare_.splice(spare_.end(), request.spare);
-    // Joined to the anchor: no row at all means that it is gone or that the server is read-only, which the next scan
-    // tells apart. A row of NULLs means that nothing is pending.
+    // Joined to the anchor: no row at all means that it is gone, a row of NULLs that nothing is pending.
     const std::string sql = "SELECT " + row_columns("m.headers, m.payload") + " FROM " + messages_ + " a LEFT JOIN " +
                             messages_ + " m" + std::string{sql_->by_primary_key} + " ON m." +
                             sql_->has_status("PENDING") + " AND " + in_ranges("m.id", runs_of(request.ids)) +
@@ -53,6 +52,8 @@ class SqlReader {
       if (!row[0].empty()) decode(row, into.rows);
       return false;
     });
+    // A server that is read-only gives none either, and must cause an error before we send it marks.
+    if (!result.anchor_intact) lease_holder();
     ensure_ascending(result.rows);
     return result;
   }
@@ -67,7 +68,8 @@ class SqlReader {
   }
 
  private:
-  /// Each costs MySQL a twentieth of a fetch. It works out the time now for each row, unless it meets a NULL first.
+  /// Each column costs MySQL a twentieth of a fetch. The next attempt is given as how long ago it was due, since MySQL
+  /// works out the present time for each row unless it meets a NULL first.
   [[nodiscard]] std::string row_columns(const std::string& content) const {
     return "m.id, m.message_id, m.aggregate_type, m.aggregate_id, m.event_type, m.destination, " + content +
            ", m.attempts, " + sql_->microseconds_between("m.next_attempt_at", sql_->now) + ", " +

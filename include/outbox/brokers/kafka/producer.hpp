@@ -77,7 +77,7 @@ class Producer {
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   }
 
-  /// Sends what lingers, and waits a millisecond at most. If the client's thread misses that, it lingers on.
+  /// Takes a millisecond, in which the client's thread sends what lingers. What it does not get to lingers on.
   void flush() const { rd_kafka_flush(handle(), 1); }
 
   /// Adds the reports that have come, without waiting.
