@@ -63,6 +63,28 @@ TEST_F(PgRelay, what_it_reads_grows_neither_with_the_published_rows_nor_the_back
   }
 }
 
+TEST_F(PgRelay, streamed_rows_come_before_the_last_is_made_and_a_failure_among_them_throws) {
+  outbox::detail::postgres::Connection connection{outbox::detail::postgres::parse_endpoint(address.url(), {}), {}};
+  std::int64_t sum = 0;
+  const auto add = [&](outbox::detail::SqlRow row) { sum += outbox::detail::sql_number(row[0]); };
+  EXPECT_TRUE(fails(ErrorKind::database, "division by zero",
+                    [&] { connection.stream("SELECT i + 0 / (i - 5) FROM generate_series(1, 9) i", add); }));
+  EXPECT_EQ(std::exchange(sum, 0), 1 + 2 + 3 + 4);
+  connection.stream("SELECT generate_series(1, 100)", add);
+  connection.query("SELECT generate_series(1, 100)", add);
+  EXPECT_EQ(sum, 2 * 5050);
+}
+
+TEST_F(PgRelay, poll_that_may_pass_over_very_many_rows_finds_the_same) {
+  db.commit(numbered(5, 1));
+  outbox::detail::ScanRequest request{{}, {outbox::detail::every_id}, 2};
+  request.left_out.insert({-300'000, 2});
+  const auto scan = store.backend().connect({})->scan(request);
+  ASSERT_EQ(scan.pending.size(), 2U);
+  EXPECT_EQ(scan.pending[0].id, 3);
+  EXPECT_EQ(scan.newest.value_or(outbox::detail::Anchor{}).id, 5);
+}
+
 TEST_F(PgRelay, awkward_server_defaults_change_nothing_and_fail_no_serializable_writer) {
   for (const char* setting : {"default_transaction_isolation = serializable", "bytea_output = escape",
                               "timezone = 'Asia/Tokyo'", "datestyle = 'German'", "client_encoding = LATIN1"}) {

@@ -27,6 +27,8 @@ class SqlConnection {
   virtual void query(std::string_view sql, const std::function<void(SqlRow)>& on_row) = 0;
   /// In one round trip, but such a proxy may send it to a replica.
   virtual void query_anywhere(std::string_view sql, const std::function<void(SqlRow)>& on_row) = 0;
+  /// The same for very many rows, which it does not hold all at once.
+  virtual void stream(std::string_view sql, const std::function<void(SqlRow)>& on_row) { query_anywhere(sql, on_row); }
   /// All or none. The server gets them together with their COMMIT, so that we cannot freeze while holding a lock.
   /// `on_row`, if set, is for a single SELECT.
   virtual void transact(std::span<const std::string> statements, const std::function<void(SqlRow)>& on_row) = 0;

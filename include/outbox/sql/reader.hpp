@@ -101,12 +101,13 @@ class SqlReader {
              sql_->quote_name(table_->receipts()) + " r)";
     }
     if (request.anchor) sql += " UNION ALL (SELECT 'a', id, 0, NULL" + from_anchor(*request.anchor) + ")";
-    auto result = read<ScanResult>(sql, [&](SqlRow row, ScanResult& into) {
+    const auto on_row = [&](SqlRow row, ScanResult& into) {
       if (!row[0].empty() && row[0] != "s") return take_fact(row, into);
       const RowRef ref{sql_number(row[1]), sql_number<std::uint32_t>(row[2]), !row[0].empty()};
       if (!request.left_out.contains(ref.id)) into.pending.push_back(ref);
       return false;
-    });
+    };
+    auto result = read<ScanResult>(sql, on_row, request.limit + request.left_out.size());
     result.anchor_intact = result.anchor_intact || !request.anchor;
     return result;
   }
@@ -164,7 +165,9 @@ class SqlReader {
   /// `on_row` says whether the row shows a server that is read-only. That, or no rows where the primary has some,
   /// may be a proxy's doing, so from then on we pay for keeping reads on the primary.
   template <class Result>
-  Result read(const std::string& sql, const std::function<bool(SqlRow, Result&)>& on_row) {
+  Result read(const std::string& sql, const std::function<bool(SqlRow, Result&)>& on_row, std::size_t most_rows = 0) {
+    constexpr std::size_t too_many_to_hold = 200'000;
+    const auto anywhere = most_rows > too_many_to_hold ? &SqlConnection::stream : &SqlConnection::query_anywhere;
     for (bool on_primary = behind_proxy_;; on_primary = true) {
       Result result;
       bool any = false;
@@ -173,7 +176,7 @@ class SqlReader {
         any = true;
         read_only = on_row(row, result) || read_only;
       };
-      on_primary ? db_->query(sql, take) : db_->query_anywhere(sql, take);
+      on_primary ? db_->query(sql, take) : (db_->*anywhere)(sql, take);
       if (on_primary && read_only) throw diagnoses::read_only.error("use the database", "it is read-only");
       behind_proxy_ = behind_proxy_ || read_only || (on_primary && any);
       if (on_primary || (any && !read_only)) return result;

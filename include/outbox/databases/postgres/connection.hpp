@@ -61,10 +61,12 @@ class Connection final : public SqlConnection {
   std::uint64_t execute(std::string_view sql) override { return rows_changed(run({sql}).get()); }
 
   void query(std::string_view sql, const std::function<void(SqlRow)>& on_row) override {
-    // With a sort allowed, the planner would read a whole backlog for each batch until the statistics had caught up.
-    for_each_row(run({sql}, ", set_config('enable_sort', 'off', true)").get(), on_row);
+    for_each_row(run({sql}, no_sorts).get(), on_row);
   }
   void query_anywhere(std::string_view sql, const std::function<void(SqlRow)>& on_row) override { query(sql, on_row); }
+  void stream(std::string_view sql, const std::function<void(SqlRow)>& on_row) override {
+    for_each_row(run({sql}, no_sorts, on_row).get(), on_row);
+  }
 
   void transact(std::span<const std::string> statements, const std::function<void(SqlRow)>& on_row) override {
     if (on_row) return query(statements.front(), on_row);
@@ -77,8 +79,12 @@ class Connection final : public SqlConnection {
   [[nodiscard]] const std::string& last_state() const { return last_state_; }
 
  private:
-  /// Returns the last statement's result.
-  Result run(const std::vector<std::string_view>& statements, std::string_view settings = "") {
+  /// With a sort allowed, the planner would read a whole backlog for each batch until the statistics had caught up.
+  static constexpr std::string_view no_sorts = ", set_config('enable_sort', 'off', true)";
+
+  /// Returns the last statement's result, less the rows that `on_row` got as they came, which is slower.
+  Result run(const std::vector<std::string_view>& statements, std::string_view settings = "",
+             const std::function<void(SqlRow)>& on_row = {}) {
     // At SERIALIZABLE, should that be the server's default, our reads could fail the service's transactions.
     send("BEGIN ISOLATION LEVEL READ COMMITTED");
     // The planner's statistics describe a queue that is long gone, so it is left only the indexes.
@@ -86,7 +92,7 @@ class Connection final : public SqlConnection {
                      "set_config('enable_seqscan', 'off', true)"} += settings);
     for (const std::string_view sql : statements) send(sql);
     send("COMMIT");
-    std::vector<Result> results = sync(statements.size() + 3);
+    std::vector<Result> results = sync(statements.size() + 3, on_row);
     for (const Result& result : results) {
       if (succeeded(result.get())) continue;
       last_state_ = state_of(result.get());
@@ -104,11 +110,12 @@ class Connection final : public SqlConnection {
     require(PQsendQueryParams(db_.get(), text.c_str(), 0, nullptr, nullptr, nullptr, nullptr, binary_format) == 1);
   }
 
-  std::vector<Result> sync(std::size_t count) {
+  std::vector<Result> sync(std::size_t count, const std::function<void(SqlRow)>& on_row = {}) {
     require(PQpipelineSync(db_.get()) == 1);
     std::vector<Result> results;
     while (results.size() < count) {
-      const PGresult* result = results.emplace_back(next_result()).get();
+      const bool streamed = on_row && results.size() == count - 2;
+      const PGresult* result = results.emplace_back(streamed ? stream_result(on_row) : next_result()).get();
       // A server that hangs up says why first.
       if (result == nullptr || diagnose(state_of(result)).kind == ErrorKind::connection_lost) {
         throw error_of(db_.get(), result, task_);
@@ -117,6 +124,15 @@ class Connection final : public SqlConnection {
     }
     require(PQresultStatus(next_result().get()) == PGRES_PIPELINE_SYNC);
     return results;
+  }
+
+  Result stream_result(const std::function<void(SqlRow)>& on_row) {
+    PQsetSingleRowMode(db_.get());
+    for (;;) {
+      Result result = next_result();
+      if (PQresultStatus(result.get()) != PGRES_SINGLE_TUPLE) return result;
+      for_each_row(result.get(), on_row);
+    }
   }
 
   Result next_result() {
