@@ -53,6 +53,8 @@ TEST_F(Webhooks, reference_library_verifies_our_signatures_under_each_secret) {
   const std::string url =
       server.address().url("#secret=" + std::string{webhook_secret} + "," + next.substr(0, next.size() - 1) + "\n");
   ASSERT_EQ(send(WebhookPublisher{url}, batch), Texts(4, "delivered"));
+  // With one secret, the signer keeps its key from one message to the next.
+  ASSERT_EQ(send(WebhookPublisher{url.substr(0, url.find(','))}, batch), Texts(4, "delivered"));
 
   std::string requests;
   std::set<std::string> ids;
@@ -64,7 +66,7 @@ TEST_F(Webhooks, reference_library_verifies_our_signatures_under_each_secret) {
   const auto verified = [&](const std::string& secret) {
     return std::ranges::count(witness({"webhook-verify", secret}, requests), nlohmann::json{{"verified", true}});
   };
-  EXPECT_EQ(verified(webhook_secret), 4);
+  EXPECT_EQ(verified(webhook_secret), 8);
   EXPECT_EQ(verified(next), 4);
   EXPECT_EQ(verified("whsec_b3RoZXI="), 0);
 }

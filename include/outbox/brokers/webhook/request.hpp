@@ -55,7 +55,7 @@ class Request {
   Request& operator=(const Request&) = delete;
 
   /// An attempt, signed for this moment.
-  void prepare(const Delivery& message, const Receiver& receiver, const WebhookOptions& options, const Signer& signer) {
+  void prepare(const Delivery& message, const Receiver& receiver, const WebhookOptions& options, Signer& signer) {
     message_ = &message;
     header_bytes_ = body_bytes_ = 0;
     error_[0] = '\0';
@@ -121,7 +121,7 @@ class Request {
     set(CURLOPT_SSLKEY, tls.key_file.c_str());
   }
 
-  void add_headers(const Receiver& receiver, const WebhookOptions& options, const Signer& signer) {
+  void add_headers(const Receiver& receiver, const WebhookOptions& options, Signer& signer) {
     const std::string id = webhook_id(message_->message_id);
     const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
     const std::string timestamp = std::to_string(now.time_since_epoch().count());

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,7 +37,9 @@ inline std::string signing_key(std::string_view secret) {
   return key;
 }
 
-/// Keeps its HMAC context, because making one takes longer than signing.
+static_assert(OPENSSL_VERSION_NUMBER >= 0x30000030L, "before 3.0.3, OpenSSL signs wrongly with a key that it has kept");
+
+/// Keeps its HMAC context and the last key, because setting those up takes longer than signing.
 class Signer {
  public:
   Signer() {
@@ -50,14 +53,15 @@ class Signer {
 
   /// The value of `webhook-signature`.
   [[nodiscard]] std::string sign(std::span<const std::string> keys, const std::string& id, const std::string& timestamp,
-                                 const std::string& body) const {
-    const std::string prefix = id + '.' + timestamp + '.';
+                                 const std::string& body) {
+    (((prefix_ = id) += '.') += timestamp) += '.';
     std::string all;
+    all.reserve(48 * keys.size());
     for (const std::string& key : keys) {
       std::array<unsigned char, 32> digest{};
       std::array<unsigned char, 45> base64{};
-      require(EVP_MAC_init(context_.get(), unsigned_bytes(key), key.size(), nullptr) == 1 &&
-              EVP_MAC_update(context_.get(), unsigned_bytes(prefix), prefix.size()) == 1 &&
+      begin_with(key);
+      require(EVP_MAC_update(context_.get(), unsigned_bytes(prefix_), prefix_.size()) == 1 &&
               EVP_MAC_update(context_.get(), unsigned_bytes(body), body.size()) == 1 &&
               EVP_MAC_final(context_.get(), digest.data(), nullptr, digest.size()) == 1);
       const int size = EVP_EncodeBlock(base64.data(), digest.data(), digest.size());
@@ -75,7 +79,16 @@ class Signer {
     if (!worked) throw Error{ErrorKind::connection_failed, "cannot sign a webhook: " + take_openssl_error()};
   }
 
+  void begin_with(const std::string& key) {
+    if (key == key_) return require(EVP_MAC_init(context_.get(), nullptr, 0, nullptr) == 1);
+    key_.reset();
+    require(EVP_MAC_init(context_.get(), unsigned_bytes(key), key.size(), nullptr) == 1);
+    key_ = key;
+  }
+
   std::unique_ptr<EVP_MAC_CTX, Free> context_;
+  std::optional<std::string> key_;
+  std::string prefix_;
 };
 
 /// A dot would blur what is signed, and a header holds only some ASCII, so the rest is percent-encoded.
