@@ -29,6 +29,8 @@ inline void drain(const auto& bed, long count, const Sink& sink, Until until, Dr
     const auto began = Clock::now();
     const Process relay{
         {program("outboxctl"), "relay", "--db", database_url.empty() ? bed.url : database_url, "--to", sink.url()}};
+    // As for a peer, the broker is asked meanwhile. The database's answers would cost a few percent of the drain.
+    if (sink.length) await([&] { return sink.length() >= count; }, "the outbox did not drain");
     bed.wait_until_recorded();
     drains.rate.push_back(static_cast<double>(count) / seconds_since(began));
     if (until == Until::settled) {

@@ -50,7 +50,7 @@ template <class Database>
 std::string drain_shape(const Shape& shape, MakeSink make_sink) {
   BedOn<Database> bed;
   Sink sink = make_sink();
-  const long count = sink.length ? shape.count : shape.count / shape.slow_share;
+  const long count = sink.name == "Redis" || sink.name == "Kafka" ? shape.count : shape.count / shape.slow_share;
   bed.fill(count, shape.make);
   if (shape.gap_every > 0) {
     // In a new table, so that no old version of a row is in the way.

@@ -18,7 +18,7 @@ struct Sink {
   Address address;
   /// Throws unless that many arrived, once each and in order.
   std::function<void(long)> audit;
-  /// Only for the brokers that the peers have.
+  /// Not for RabbitMQ.
   std::function<long()> length;
 
   [[nodiscard]] std::string url() const {
@@ -70,10 +70,9 @@ inline Sink rabbitmq_sink() {
 
 inline Sink webhook_sink() {
   const auto server = std::make_shared<HttpServer>(HttpServer::Mode::quick);
-  return {"webhook",
-          server->address("hook"),
+  return {"webhook", server->address("hook"),
           [server](long written) { audit_all(messages_at(*server, "/hook"), written); },
-          {}};
+          [server] { return server->accepted_count(); }};
 }
 
 }  // namespace bench

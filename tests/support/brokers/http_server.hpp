@@ -90,6 +90,10 @@ class HttpServer {
     const std::scoped_lock lock{mutex_};
     return accepted_;
   }
+  [[nodiscard]] long accepted_count() const {
+    const std::scoped_lock lock{mutex_};
+    return std::ssize(accepted_);
+  }
 
  private:
   static MHD_Result admit(void* self, const sockaddr* /*address*/, socklen_t /*size*/) {
