@@ -20,27 +20,34 @@ inline double bare_rate(BareClient client, const Sink& sink, long count) {
 inline void brokers_part() {
   struct Contest {
     MakeSink sink;
-    BareClient bare;
+    BareClient client;
     long count;
+    int repeats = 1;  ///< In each round, for runs that are short.
+    Runs bare{};
+    Drains relay{};
   };
   heading("Drain messages of 256 bytes on 1,000 keys from MySQL into each broker: relay, bare client");
-  double redis_rate = 0;
-  for (const auto& [make_sink, bare_client, full_count] :
-       {Contest{redis_sink, bare::redis, 1'000'000}, Contest{kafka_sink, bare::kafka, 1'000'000},
-        Contest{rabbitmq_sink, bare::rabbitmq, 160'000}, Contest{webhook_sink, bare::webhook, 160'000}}) {
-    const long count = sized(full_count);
-    Runs bare;
-    Drains relay;
-    for (int run = 0; run < runs(); ++run) {
-      bare.push_back(bare_rate(bare_client, make_sink(), count));
-      Bed bed;
-      fill_and_drain(bed, count, over_keys(1000), make_sink, Until::recorded, relay);
+  std::array contests{
+      Contest{redis_sink, bare::redis, sized(1'000'000)}, Contest{kafka_sink, bare::kafka, sized(1'000'000)},
+      Contest{rabbitmq_sink, bare::rabbitmq, sized(160'000)}, Contest{webhook_sink, bare::webhook, sized(160'000), 3}};
+  // The machine's speed drifts, so each follows its bare client at once, and all take turns with Redis.
+  for (int run = 0; run < runs(); ++run) {
+    for (Contest& one : contests) {
+      for (int repeat = 0; repeat < one.repeats; ++repeat) {
+        Bed bed;
+        bed.fill(one.count, over_keys(1000));
+        bed.flush();
+        one.bare.push_back(bare_rate(one.client, one.sink(), one.count));
+        drain(bed, one.count, one.sink(), Until::recorded, one.relay);
+      }
     }
-    report(make_sink().name + ", " + std::to_string(count) + " messages", relay.text() + "; " + bare.text("msg/s"));
-    if (redis_rate > 0)
-      at_least("  share of the bare client or Redis's drain", relay.rate.median() / std::min(bare.median(), redis_rate),
-               0.7);
-    if (redis_rate == 0) redis_rate = relay.rate.median();
+  }
+  const double redis_rate = contests[0].relay.rate.median();
+  for (const auto& [sink, client, count, repeats, bare, relay] : contests) {
+    report(sink().name + ", " + std::to_string(count) + " messages", relay.text() + "; " + bare.text("msg/s"));
+    if (sink == redis_sink) continue;
+    at_least("  share of the bare client or Redis's drain", relay.rate.median() / std::min(bare.median(), redis_rate),
+             0.7);
   }
 }
 

@@ -49,6 +49,21 @@ inline Sink redis_sink() {
   return {"Redis", redis_server(), audit_stream, [redis] { return redis->length(stream); }};
 }
 
+/// The sum of the partitions' ends. It takes one request, where `Kafka::length` takes twelve and slows a drain.
+inline long kafka_offsets(const Kafka& client) {
+  const std::unique_ptr<rd_kafka_topic_partition_list_t, decltype(&rd_kafka_topic_partition_list_destroy)> ends{
+      rd_kafka_topic_partition_list_new(Kafka::partitions), rd_kafka_topic_partition_list_destroy};
+  for (int i = 0; i < Kafka::partitions; ++i)
+    rd_kafka_topic_partition_list_add(ends.get(), stream, i)->offset = RD_KAFKA_OFFSET_END;
+  require(rd_kafka_offsets_for_times(client.get(), ends.get(), 30'000) == 0, "Kafka did not give its offsets");
+  long sum = 0;
+  for (int i = 0; i < ends->cnt; ++i) {
+    require(ends->elems[i].err == 0 && ends->elems[i].offset >= 0, "Kafka did not give a partition's offset");
+    sum += ends->elems[i].offset;
+  }
+  return sum;
+}
+
 inline Sink kafka_sink() {
   need_server("kafka");
   static bool created = false;
@@ -56,7 +71,7 @@ inline Sink kafka_sink() {
                                : Kafka::create_topic(stream, {{"max.message.bytes", "20000000"}});
   const auto client = std::make_shared<Kafka>(RD_KAFKA_PRODUCER);
   return {"Kafka", server_address("kafka"), [](long written) { audit_all(Kafka::read(stream), written); },
-          [client] { return client->length(stream); }};
+          [client, before = kafka_offsets(*client)] { return kafka_offsets(*client) - before; }};
 }
 
 inline Sink rabbitmq_sink() {
