@@ -169,10 +169,11 @@ TEST_F(Overlapping, keys_that_catch_up_hold_back_no_trickle_and_no_backlog_once_
   commit_to("a", numbered(5000, 50));
   start({.in_flight = 1000});
   run(1s);
-  commit_to("few", std::vector(5, Message{.payload = std::string(20'000, 'x')}));
-  clock.advance(50ms);
-  allowance = 1000;
+  // Few enough that they stall again with reloads still owed.
+  allowance = 200;
   run(0ms);
+  commit_to("few", std::vector(5, Message{.payload = std::string(20'000, 'x')}));
+  run(50ms);
   EXPECT_EQ(attempts_at("few"), 5);
   commit_to("many", numbered(500, 50));
   run(150ms);
