@@ -124,7 +124,7 @@ TEST_P(Proxied, stop_with_1000_in_flight_while_broker_and_database_are_silent_le
                      broker->publisher(direct.at(proxy.port()).url(), 5min), options);
   db.commit(bound_for(destination, numbered(1, 1)));
   ASSERT_TRUE(drains());
-  proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow /*flow*/, std::string& bytes) {
     swallowed += bytes.size();
     return Proxy::Verdict::swallow;
   });

@@ -143,7 +143,7 @@ TEST_F(ExclusiveKafka, first_batch_that_fails_while_the_second_lands_is_not_repo
   Proxy proxy{server_address("kafka", "behind-proxy").port, server_address("kafka", "proxy").port};
   proxy.delay_by(20ms);
   std::atomic<bool> misled = false;
-  proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow /*flow*/, std::string& bytes) {
     // For a topic that it does not have, the broker answers as it would during an election: try again.
     if (has(bytes, batch[0].payload) && !misled.exchange(true)) bytes[bytes.find(name)] = '_';
     return Proxy::Verdict::pass;

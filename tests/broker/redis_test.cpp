@@ -79,7 +79,7 @@ TEST_F(Streams, url_gives_the_user_and_database_and_rights_decide_the_outcome) {
 TEST_F(Streams, one_key_takes_few_round_trips) {
   Proxy proxy{redis_server().port};
   std::atomic<int> transactions = 0;
-  proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow /*flow*/, std::string& bytes) {
     if (bytes.contains("MULTI")) ++transactions;
     return Proxy::Verdict::pass;
   });
@@ -97,7 +97,7 @@ TEST_F(Streams, run_ends_at_a_command_that_redis_rejects_with_or_without_the_rig
     // The sixth command is rejected as one would be while memory is short, and the seventh would be accepted.
     Proxy proxy{redis_server().port};
     std::vector<Delivery> run = run_to(name, 10);
-    proxy.set([id = run[5].message_id](Proxy::Flow flow, std::string& bytes) {
+    const AtExit rule = proxy.follow([id = run[5].message_id](Proxy::Flow flow, std::string& bytes) {
       if (const auto at = bytes.find(id); flow == Proxy::Flow::to_server && at != std::string::npos)
         bytes[bytes.rfind("XADD", at)] = 'Y';
       return Proxy::Verdict::pass;
@@ -119,7 +119,7 @@ TEST_F(Streams, run_does_not_go_on_to_another_stream_after_a_refusal) {
 
 TEST_F(Streams, server_that_quotes_a_command_back_leaks_no_password) {
   Proxy proxy{redis_server().port};
-  proxy.set([](Proxy::Flow /*flow*/, std::string& bytes) {
+  const AtExit rule = proxy.follow([](Proxy::Flow /*flow*/, std::string& bytes) {
     if (const auto at = bytes.find("$4\r\nAUTH"); at != std::string::npos) bytes[at + 4] = 'X';
     return Proxy::Verdict::pass;
   });

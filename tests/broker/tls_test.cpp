@@ -64,7 +64,7 @@ TEST_P(Tls, never_falls_back_to_plaintext) {
   const HttpServer web;
   Proxy proxy{GetParam() == "webhook" ? web.address().port : broker->address("plain").port};
   std::atomic<bool> readable = false;
-  proxy.set([&](Proxy::Flow flow, std::string& bytes) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow flow, std::string& bytes) {
     if (flow == Proxy::Flow::to_server && has(bytes, "1111111111")) readable = true;
     return Proxy::Verdict::pass;
   });

@@ -196,7 +196,7 @@ TEST_F(Binlog, idle_relay_sends_at_most_three_statements_a_second_and_a_commit_w
   db.run(
       "INSERT INTO outbox_messages_scheduled (aggregate_type, payload, due_at) VALUES ('T', '', UTC_TIMESTAMP() + "
       "INTERVAL 1 HOUR)");
-  proxy.set([&](Proxy::Flow flow, std::string& /*bytes*/) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow flow, std::string& /*bytes*/) {
     if (flow == Proxy::Flow::to_server) ++statements;
     return Proxy::Verdict::pass;
   });
@@ -222,7 +222,7 @@ TEST_F(Binlog, silent_stream_shows_in_the_stats_while_the_relay_polls_and_a_stop
   Proxy proxy{address.port};
   std::atomic<bool> silent = false;
   // The rule runs on a thread for each connection.
-  proxy.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow /*flow*/, std::string& bytes) {
     thread_local bool dump = false;
     dump = dump || has(bytes, "binlog_checksum");
     return dump && silent ? Proxy::Verdict::swallow : Proxy::Verdict::pass;

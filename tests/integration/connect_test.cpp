@@ -64,12 +64,12 @@ TEST_F(Connect, tls_rejects_a_wrong_host_name_and_an_unknown_authority) {
 
 TEST_F(Connect, tls_that_was_asked_for_never_falls_back) {
   Proxy proxy{address.port};
-  bool logged_in = false;
-  proxy.set([&](Proxy::Flow flow, std::string& bytes) {
+  std::atomic<bool> logged_in = false;
+  const AtExit rule = proxy.follow([&](Proxy::Flow flow, std::string& bytes) {
     // Clears CLIENT_SSL in the greeting, as a server without TLS would.
     if (flow == Proxy::Flow::to_client && bytes.size() > 40 && bytes[3] == 0)
       bytes.at(bytes.find('\0', 5) + 15) &= ~0x08;
-    logged_in = logged_in || has(bytes, name);
+    if (has(bytes, name)) logged_in = true;
     return Proxy::Verdict::pass;
   });
   EXPECT_TRUE(fails(ErrorKind::connection_failed, "TLS",

@@ -12,7 +12,7 @@ using ExclusiveDelivering = OnServers;
 
 TEST_F(Delivering, row_stays_pending_until_the_broker_acknowledges_and_a_repeat_keeps_its_id) {
   Proxy proxy{redis_server().port};
-  proxy.set([](Proxy::Flow flow, std::string& /*bytes*/) {
+  const AtExit rule = proxy.follow([](Proxy::Flow flow, std::string& /*bytes*/) {
     return flow == Proxy::Flow::to_client ? Proxy::Verdict::swallow : Proxy::Verdict::pass;
   });
   const std::string id = commit(numbered(1, 1)).front();
@@ -109,7 +109,7 @@ TEST_F(Delivering, backlog_behind_an_outage_is_read_within_the_memory_bound_and_
   const auto relay = relay_to_redis(redis_server().at(proxy.port()));
   ASSERT_TRUE(eventually([&] { return proxy.connections() > 3; }));
   std::size_t peak = 0;
-  proxy.set([&](Proxy::Flow /*flow*/, std::string& /*bytes*/) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow /*flow*/, std::string& /*bytes*/) {
     peak = std::max(peak, relay.stats().buffered_bytes);
     return Proxy::Verdict::pass;
   });
@@ -124,7 +124,7 @@ TEST_F(Delivering, backlog_behind_an_outage_is_read_within_the_memory_bound_and_
 TEST_F(Delivering, result_that_is_cut_off_midway_reorders_nothing) {
   commit(numbered(3000, 7));
   Proxy proxy{address.port};
-  proxy.set([cuts = 0](Proxy::Flow flow, std::string& bytes) mutable {
+  const AtExit rule = proxy.follow([cuts = 0](Proxy::Flow flow, std::string& bytes) mutable {
     const bool deep_in_a_result = flow == Proxy::Flow::to_client && has(bytes, "Order") && has(bytes, "999");
     return deep_in_a_result && ++cuts <= 3 ? Proxy::Verdict::cut : Proxy::Verdict::pass;
   });

@@ -49,7 +49,7 @@ TEST_F(Guest, stop_ends_while_the_network_swallows_everything_and_leaves_the_row
   Proxy database{address.port};
   Proxy broker{redis_server().port};
   std::atomic<bool> sending = false;
-  broker.set([&](Proxy::Flow /*flow*/, std::string& bytes) {
+  const AtExit rule = broker.follow([&](Proxy::Flow /*flow*/, std::string& bytes) {
     if (!bytes.empty()) {
       database.set(Proxy::Verdict::swallow);
       sending = true;

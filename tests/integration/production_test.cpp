@@ -50,7 +50,7 @@ TEST_F(Production, reads_that_a_proxy_sends_to_a_replica_are_not_used_and_move_t
   // to hear of any lease.
   Proxy proxy{address.port};
   std::atomic<int> diverted = 0;
-  proxy.set([&](Proxy::Flow flow, std::string& bytes) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow flow, std::string& bytes) {
     thread_local bool in_transaction = false;
     if (flow == Proxy::Flow::to_client) return Proxy::Verdict::pass;
     if (has(bytes, "START TRANSACTION")) in_transaction = true;
@@ -78,7 +78,7 @@ TEST_F(Production, reads_that_a_proxy_sends_to_a_replica_are_not_used_and_move_t
 
 TEST_F(Production, proxy_that_refuses_lone_selects_stops_neither_ordinary_nor_delayed_messages) {
   Proxy proxy{address.port};
-  proxy.set([](Proxy::Flow flow, std::string& bytes) {
+  const AtExit rule = proxy.follow([](Proxy::Flow flow, std::string& bytes) {
     thread_local bool in_transaction = false;
     if (flow == Proxy::Flow::to_client) return Proxy::Verdict::pass;
     if (has(bytes, "START TRANSACTION")) in_transaction = true;

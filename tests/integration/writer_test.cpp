@@ -269,7 +269,7 @@ TEST_F(Writer, guard_does_not_report_a_commit_after_an_ignored_deadlock) {
 
 TEST_F(Writer, guard_calls_a_lost_commit_unknown_and_the_id_settles_it) {
   Proxy proxy{address.port};
-  proxy.set([committing = false](Proxy::Flow flow, std::string& bytes) mutable {
+  const AtExit rule = proxy.follow([committing = false](Proxy::Flow flow, std::string& bytes) mutable {
     if (flow == Proxy::Flow::to_server) committing = has(bytes, "COMMIT");
     return committing && flow == Proxy::Flow::to_client ? Proxy::Verdict::cut : Proxy::Verdict::pass;
   });

@@ -107,7 +107,7 @@ TEST_F(Dashboard, says_when_the_database_hangs_or_is_gone_asks_it_once_for_all_v
     if (has(bytes, "SELECT paused")) ++samples;
     return Proxy::Verdict::pass;
   };
-  proxy.set(counting);
+  const AtExit rule = proxy.follow(counting);
   const Address far = address.at(proxy.port());
   std::optional page{
       outbox::dashboard(on_mysql ? outbox::Store{outbox::MySqlStore{far.url("?ssl-mode=disabled"), {.timeout = 1h}}}

@@ -61,7 +61,7 @@ TEST_F(PgConnect, passes_over_hosts_that_are_silent_or_down) {
 TEST_F(PgConnect, passes_over_a_silent_address_of_a_name) {
   using namespace outbox::detail::postgres;
   Proxy proxy{address.port};
-  proxy.set([&](Proxy::Flow /*flow*/, std::string& /*bytes*/) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow /*flow*/, std::string& /*bytes*/) {
     return proxy.connections() == 1 ? Proxy::Verdict::swallow : Proxy::Verdict::pass;
   });
   const Endpoint endpoint = parse_endpoint(by_name.at(proxy.port()).url(trusting), {.timeout = 2s});
@@ -88,7 +88,7 @@ TEST_F(PgConnect, encrypts_by_default_and_verifies_when_asked) {
 TEST_F(PgConnect, tls_that_was_asked_for_never_falls_back) {
   Proxy proxy{address.port};
   std::atomic<bool> logged_in = false;
-  proxy.set([&](Proxy::Flow flow, std::string& bytes) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow flow, std::string& bytes) {
     if (flow == Proxy::Flow::to_client && bytes == "S") bytes = "N";
     if (has(bytes, name)) logged_in = true;
     return Proxy::Verdict::pass;

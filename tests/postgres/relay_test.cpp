@@ -120,7 +120,7 @@ TEST_F(PgRelay, silent_server_times_out_and_does_not_hold_up_the_stop) {
 TEST_F(PgRelay, result_that_is_cut_off_midway_reorders_nothing) {
   db.commit(numbered(3000, 7));
   Proxy proxy{address.port};
-  proxy.set([cuts = 0](Proxy::Flow flow, std::string& bytes) mutable {
+  const AtExit rule = proxy.follow([cuts = 0](Proxy::Flow flow, std::string& bytes) mutable {
     const bool deep_in_a_result = flow == Proxy::Flow::to_client && has(bytes, "Order") && has(bytes, "999");
     return deep_in_a_result && ++cuts <= 3 ? Proxy::Verdict::cut : Proxy::Verdict::pass;
   });

@@ -124,7 +124,7 @@ TEST_F(PgWriter, guard_that_cannot_send_its_rollback_leaves_nothing_to_commit) {
 TEST_F(PgWriter, guard_calls_a_lost_commit_unknown) {
   Proxy proxy{address.port};
   const Pg far{through(proxy)};
-  proxy.set([](Proxy::Flow flow, std::string& bytes) {
+  const AtExit rule = proxy.follow([](Proxy::Flow flow, std::string& bytes) {
     return flow == Proxy::Flow::to_client && has(bytes, "COMMIT") ? Proxy::Verdict::cut : Proxy::Verdict::pass;
   });
   outbox::Transaction transaction{far.get()};

@@ -15,11 +15,10 @@ inline long thread_count() { return std::distance(std::filesystem::directory_ite
 inline void destroy_at_every_hang(Proxy& proxy, const auto& start_relay, const std::function<bool()>& done) {
   const long threads = thread_count();
   std::atomic<int> left = 0;
-  proxy.set([&](Proxy::Flow flow, std::string& bytes) {
+  const AtExit rule = proxy.follow([&](Proxy::Flow flow, std::string& bytes) {
     if (flow == Proxy::Flow::to_server && !bytes.empty()) --left;
     return left < 0 ? Proxy::Verdict::swallow : Proxy::Verdict::pass;
   });
-  const AtExit forget{[&] { proxy.set(Proxy::Verdict::pass); }};
   // Far in, the connections take their turns in any order, so not every count is a new kind of hang.
   for (int passed = 0; !done(); passed += 1 + passed / 12) {
     left = passed;

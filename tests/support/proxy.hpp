@@ -20,6 +20,8 @@
 #include <utility>
 #include <vector>
 
+#include "support/at_exit.hpp"
+
 namespace support {
 
 /// Stands between a client and a real server on loopback, and injects faults.
@@ -60,12 +62,13 @@ class Proxy {
   [[nodiscard]] int port() const { return port_; }
   [[nodiscard]] int connections() const { return connections_; }
 
-  void set(Rule rule) {
-    const std::scoped_lock lock{mutex_};
-    rule_ = std::move(rule);
+  /// Until the result goes, so that the proxy's threads never use what the rule refers to after its end.
+  [[nodiscard]] AtExit follow(Rule rule) {
+    replace(std::move(rule));
+    return AtExit{[this] { set(Verdict::pass); }};
   }
   void set(Verdict verdict) {
-    set([verdict](Flow /*flow*/, std::string& /*bytes*/) { return verdict; });
+    replace([verdict](Flow /*flow*/, std::string& /*bytes*/) { return verdict; });
   }
 
   /// In each direction, with no limit on what is under way.
@@ -90,6 +93,11 @@ class Proxy {
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
     address.sin_port = htons(static_cast<std::uint16_t>(port));
     return address;
+  }
+
+  void replace(Rule rule) {
+    const std::scoped_lock lock{mutex_};
+    rule_ = std::move(rule);
   }
 
   Verdict judge(Flow flow, std::string& bytes) {

@@ -2,20 +2,10 @@
 #include <functional>
 #include <utility>
 
+#include "support/at_exit.hpp"
 #include "support/checks.hpp"
 
 namespace support {
-
-class AtExit {
- public:
-  explicit AtExit(std::function<void()> action) : action_{std::move(action)} {}
-  AtExit(const AtExit&) = delete;
-  AtExit& operator=(const AtExit&) = delete;
-  ~AtExit() { action_(); }
-
- private:
-  std::function<void()> action_;
-};
 
 /// What the fixtures of every database have.
 class WithRelays : public testing::Test {

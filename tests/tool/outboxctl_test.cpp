@@ -99,12 +99,11 @@ TEST_F(Tool, relay_that_is_frozen_mid_send_for_three_leases_loses_and_reorders_n
   ASSERT_TRUE(eventually([&] { return has(holder.output(), "holding the lease"); }));
   std::atomic<bool> frozen = false;
   std::size_t sent_bytes = 0;
-  broker.set([&](Proxy::Flow flow, std::string& bytes) {
+  const AtExit rule = broker.follow([&](Proxy::Flow flow, std::string& bytes) {
     if (flow == Proxy::Flow::to_server) sent_bytes += bytes.size();
     if (sent_bytes > 100'000 && !frozen.exchange(true)) holder.signal(SIGSTOP);
     return Proxy::Verdict::pass;
   });
-  const AtExit forget{[&] { broker.set(Proxy::Verdict::pass); }};
   commit(numbered(10'000, 100));
   ASSERT_TRUE(eventually([&] { return frozen.load(); }));
   const auto thaw_at = Clock::now() + 3s;
