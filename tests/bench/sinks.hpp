@@ -1,8 +1,11 @@
 #pragma once
 // Each broker as a place to drain into. Making one empties it.
+#include <unistd.h>
+
 #include <functional>
 #include <memory>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -49,29 +52,21 @@ inline Sink redis_sink() {
   return {"Redis", redis_server(), audit_stream, [redis] { return redis->length(stream); }};
 }
 
-/// The sum of the partitions' ends. It takes one request, where `Kafka::length` takes twelve and slows a drain.
-inline long kafka_offsets(const Kafka& client) {
-  const std::unique_ptr<rd_kafka_topic_partition_list_t, decltype(&rd_kafka_topic_partition_list_destroy)> ends{
-      rd_kafka_topic_partition_list_new(Kafka::partitions), rd_kafka_topic_partition_list_destroy};
-  for (int i = 0; i < Kafka::partitions; ++i)
-    rd_kafka_topic_partition_list_add(ends.get(), stream, i)->offset = RD_KAFKA_OFFSET_END;
-  require(rd_kafka_offsets_for_times(client.get(), ends.get(), 30'000) == 0, "Kafka did not give its offsets");
-  long sum = 0;
-  for (int i = 0; i < ends->cnt; ++i) {
-    require(ends->elems[i].err == 0 && ends->elems[i].offset >= 0, "Kafka did not give a partition's offset");
-    sum += ends->elems[i].offset;
-  }
-  return sum;
-}
-
 inline Sink kafka_sink() {
   need_server("kafka");
   static bool created = false;
   std::exchange(created, true) ? Kafka::empty_topic(stream)
                                : Kafka::create_topic(stream, {{"max.message.bytes", "20000000"}});
+  // Kafka leaves its log to the kernel, which would write the last contender's during the next one's run.
+  sync();
   const auto client = std::make_shared<Kafka>(RD_KAFKA_PRODUCER);
+  const auto ends = [client] {
+    const auto sum = client->offsets(stream, RD_KAFKA_OFFSET_END);
+    if (!sum) throw std::runtime_error{"Kafka did not give its offsets"};
+    return *sum;
+  };
   return {"Kafka", server_address("kafka"), [](long written) { audit_all(Kafka::read(stream), written); },
-          [client, before = kafka_offsets(*client)] { return kafka_offsets(*client) - before; }};
+          [ends, before = ends()] { return ends() - before; }};
 }
 
 inline Sink rabbitmq_sink() {

@@ -3,7 +3,9 @@
 #include <librdkafka/rdkafka_mock.h>
 
 #include <map>
+#include <optional>
 #include <outbox/kafka.hpp>
+#include <span>
 #include <stdexcept>
 
 #include "support/brokers/broker.hpp"
@@ -37,27 +39,30 @@ class Kafka {
 
   static void empty_topic(const std::string& name) {
     const Kafka admin{RD_KAFKA_PRODUCER};
-    rd_kafka_topic_partition_list_t* ends = rd_kafka_topic_partition_list_new(partitions);
-    for (int i = 0; i < partitions; ++i)
-      rd_kafka_topic_partition_list_add(ends, name.c_str(), i)->offset = RD_KAFKA_OFFSET_END;
-    rd_kafka_DeleteRecords_t* records = rd_kafka_DeleteRecords_new(ends);
+    rd_kafka_DeleteRecords_t* records = rd_kafka_DeleteRecords_new(every_partition(name, RD_KAFKA_OFFSET_END).get());
     rd_kafka_DeleteRecords(admin.get(), &records, 1, nullptr, admin.queue_.get());
     rd_kafka_DeleteRecords_destroy(records);
-    rd_kafka_topic_partition_list_destroy(ends);
     rd_kafka_event_destroy(rd_kafka_queue_poll(admin.queue_.get(), -1));
     if (!eventually([&] { return admin.length(name) == 0; })) throw std::runtime_error{"cannot empty " + name};
   }
 
+  /// The sum over the partitions, in one request, of `RD_KAFKA_OFFSET_BEGINNING` or `RD_KAFKA_OFFSET_END`.
+  [[nodiscard]] std::optional<std::int64_t> offsets(const std::string& topic, std::int64_t which) const {
+    const auto list = every_partition(topic, which);
+    if (rd_kafka_offsets_for_times(get(), list.get(), 5000) != 0) return std::nullopt;
+    std::int64_t sum = 0;
+    for (const auto& partition : std::span{list->elems, partitions}) {
+      if (partition.err != 0 || partition.offset < 0) return std::nullopt;
+      sum += partition.offset;
+    }
+    return sum;
+  }
+
   /// Below 0 while it cannot be told.
   [[nodiscard]] std::int64_t length(const std::string& topic) const {
-    std::int64_t total = 0;
-    for (int partition = 0; partition < partitions; ++partition) {
-      std::int64_t first = 0;
-      std::int64_t end = 0;
-      if (rd_kafka_query_watermark_offsets(get(), topic.c_str(), partition, &first, &end, 1000) != 0) return -1;
-      total += end - first;
-    }
-    return total;
+    const auto first = offsets(topic, RD_KAFKA_OFFSET_BEGINNING);
+    const auto end = offsets(topic, RD_KAFKA_OFFSET_END);
+    return first && end ? *end - *first : -1;
   }
 
   static std::vector<outbox::Message> read(const std::string& name) {
@@ -83,7 +88,16 @@ class Kafka {
     void operator()(rd_kafka_queue_t* queue) const { rd_kafka_queue_destroy(queue); }
     void operator()(rd_kafka_topic_t* topic) const { rd_kafka_topic_destroy(topic); }
     void operator()(rd_kafka_message_t* record) const { rd_kafka_message_destroy(record); }
+    void operator()(rd_kafka_topic_partition_list_t* list) const { rd_kafka_topic_partition_list_destroy(list); }
   };
+  using Partitions = std::unique_ptr<rd_kafka_topic_partition_list_t, Free>;
+
+  static Partitions every_partition(const std::string& topic, std::int64_t offset) {
+    Partitions list{rd_kafka_topic_partition_list_new(partitions)};
+    for (int i = 0; i < partitions; ++i)
+      rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), i)->offset = offset;
+    return list;
+  }
 
   static std::string text(const void* bytes, std::size_t size) { return {static_cast<const char*>(bytes), size}; }
 
