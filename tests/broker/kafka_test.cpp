@@ -203,7 +203,8 @@ TEST(KafkaMock, fatal_error_is_an_outage_and_a_new_producer_follows) {
   constexpr std::int16_t init_producer_id = 22;
   mock.fail_next(init_producer_id, RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);
   KafkaPublisher publisher{mock.url()};
-  EXPECT_TRUE(is(send(publisher, {to("orders")}).at(0), "unavailable", "ended the producer"));
+  // The error may come before the message is produced or after, and only its cause reads the same.
+  EXPECT_TRUE(is(send(publisher, {to("orders")}).at(0), "unavailable", "Cluster authorization failed"));
   EXPECT_EQ(send(publisher, {to("orders")}), Texts{"delivered"});
 }
 
